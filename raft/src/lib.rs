@@ -1,0 +1,1 @@
+//! The quorum controller and the cluster's metadata.

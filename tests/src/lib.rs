@@ -1,0 +1,1 @@
+//! Tests of whole nodes, real and simulated.
