@@ -1,0 +1,172 @@
+//! A node's directory: made on first use, locked, and marked with its format version.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use thiserror::Error;
+
+use crate::disk::{Disk, File, Lock, unless};
+
+const FORMAT_VERSION: u32 = 1;
+/// The version is in the name of an empty file, so that it needs no sync of its own and cannot be torn.
+const FORMAT_PREFIX: &str = "klamm-format-";
+const LOCK_NAME: &str = "lock";
+const RESERVE_NAME: &str = "reserve";
+const KAFKA_NAMES: [&str; 3] = ["meta.properties", "__cluster_metadata-0", "recovery-point-offset-checkpoint"];
+
+#[derive(Debug, Error)]
+pub enum DataDirError {
+    #[error("the data directory {0:?} is locked: another klamm is using it")]
+    Locked(PathBuf),
+    #[error(
+        "the data directory {0:?} was written by Apache Kafka, whose files klamm does not read or change: choose another"
+    )]
+    Kafka(PathBuf),
+    #[error(
+        "the data directory {path:?} has format version {found}, and this klamm reads version {FORMAT_VERSION}: run the \
+         newer klamm that wrote it"
+    )]
+    Newer { path: PathBuf, found: u32 },
+    #[error("cannot use the data directory {path:?}: {error}")]
+    Io { path: PathBuf, error: io::Error },
+}
+
+/// A locked data directory. Clones share the lock, which lasts until the last is dropped.
+#[derive(Clone, Debug)]
+pub struct DataDir(Arc<Locked>);
+
+#[derive(Debug)]
+struct Locked {
+    disk: Arc<dyn Disk>,
+    path: PathBuf,
+    full: AtomicBool,
+    reserving: Mutex<()>,
+    _lock: Lock,
+}
+
+impl DataDir {
+    /// Makes the directory if need be, and locks it. A directory that is refused is left as it was.
+    pub fn open(disk: Arc<dyn Disk>, path: impl Into<PathBuf>) -> Result<Self, DataDirError> {
+        let path = path.into();
+        let failed = |error| DataDirError::Io { path: path.clone(), error };
+        let names = unless(ErrorKind::NotFound, disk.list(&path)).map_err(failed)?.unwrap_or_default();
+        if names.iter().any(|name| KAFKA_NAMES.contains(&name.as_str())) {
+            return Err(DataDirError::Kafka(path));
+        }
+        let version = names.iter().filter_map(|name| name.strip_prefix(FORMAT_PREFIX)?.parse().ok()).max();
+        match version {
+            Some(found) if found > FORMAT_VERSION => return Err(DataDirError::Newer { path, found }),
+            Some(_) => {}
+            None => create_durably(&*disk, &path).map_err(failed)?,
+        }
+        let Some(lock) = unless(ErrorKind::WouldBlock, disk.lock(&path.join(LOCK_NAME))).map_err(failed)? else {
+            return Err(DataDirError::Locked(path));
+        };
+        if version.is_none() {
+            disk.create(&path.join(format!("{FORMAT_PREFIX}{FORMAT_VERSION}"))).map_err(failed)?;
+        }
+        Ok(Self(Arc::new(Locked { disk, path, full: false.into(), reserving: Mutex::default(), _lock: lock })))
+    }
+
+    pub fn disk(&self) -> &Arc<dyn Disk> {
+        &self.0.disk
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    pub fn create(&self, name: &str) -> io::Result<Arc<dyn File>> {
+        self.disk().create(&self.path().join(name))
+    }
+
+    /// Opens a file, if there is one of that name.
+    pub fn open_file(&self, name: &str) -> io::Result<Option<Arc<dyn File>>> {
+        unless(ErrorKind::NotFound, self.disk().open(&self.path().join(name)))
+    }
+
+    /// Removes a file, if there is one of that name.
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        unless(ErrorKind::NotFound, self.disk().remove(&self.path().join(name))).map(drop)
+    }
+
+    pub fn list(&self) -> io::Result<Vec<String>> {
+        self.disk().list(self.path())
+    }
+
+    /// Makes durable every name that was created, renamed or removed directly in this directory.
+    pub fn sync(&self) -> io::Result<()> {
+        self.disk().sync_dir(self.path())
+    }
+
+    /// Gives a file new contents, durably, and returns it open. After a crash it has all of the old or all of the new.
+    pub fn replace(&self, name: &str, parts: &[&[u8]]) -> io::Result<Arc<dyn File>> {
+        self.replace_with(name, |file| file.write_at(parts, 0))
+    }
+
+    /// As [`Self::replace`], for contents that `fill` writes piece by piece.
+    pub fn replace_with(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&dyn File) -> io::Result<()>,
+    ) -> io::Result<Arc<dyn File>> {
+        let draft = format!("{name}.new");
+        let file = self.create(&draft)?;
+        if let Err(error) = fill(&*file) {
+            // On a full disk the draft would take the room that a retry needs.
+            _ = self.remove(&draft);
+            return Err(error);
+        }
+        file.sync()?;
+        self.disk().rename(&self.path().join(draft), &self.path().join(name))?;
+        self.sync()?;
+        Ok(file)
+    }
+
+    /// Frees the reserve file after a write has found the disk full, so that a retry has room. The store refuses
+    /// records from then until it has put the reserve back.
+    pub fn release_reserve(&self) -> io::Result<()> {
+        let _reserving = self.0.reserving.lock();
+        self.0.full.store(true, Ordering::Relaxed);
+        self.remove(RESERVE_NAME)
+    }
+
+    /// Whether the reserve has been released, and not restored since.
+    pub fn is_full(&self) -> bool {
+        self.0.full.load(Ordering::Relaxed)
+    }
+
+    /// Sets `bytes` aside for [`Self::release_reserve`] to free.
+    pub fn restore_reserve(&self, bytes: u64) -> io::Result<()> {
+        let _reserving = self.0.reserving.lock();
+        if self.open_file(RESERVE_NAME)?.map(|file| file.size()).transpose()? != Some(bytes) {
+            self.create(RESERVE_NAME)?.allocate(bytes)?;
+        }
+        self.0.full.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+/// Makes a directory and its missing ancestors, and syncs their names. The name of one that exists is synced too, since
+/// whoever made it may have died before doing so.
+fn create_durably(disk: &dyn Disk, path: &Path) -> io::Result<()> {
+    let Some(parent) = path.parent().filter(|_| path.file_name().is_some()) else { return Ok(()) };
+    let parent = if parent.as_os_str().is_empty() { Path::new(".") } else { parent };
+    let create = || unless(ErrorKind::AlreadyExists, disk.create_dir(path));
+    let created = match unless(ErrorKind::NotFound, create())? {
+        Some(created) => created,
+        None => create_durably(disk, parent).and_then(|()| create())?,
+    };
+    match disk.sync_dir(parent) {
+        // A mounted volume often sits in a parent that we may not read, or that is read-only and has no sync.
+        Err(error)
+            if created.is_none() && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::InvalidInput) =>
+        {
+            Ok(())
+        }
+        other => other,
+    }
+}
