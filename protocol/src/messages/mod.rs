@@ -1,0 +1,44 @@
+//! Kafka's messages, a module for each API. `schema` explains the notation.
+
+// Derived from Kafka's message specs by `cargo xtask codegen`. Do not edit.
+
+#[macro_use]
+mod schema;
+
+pub use schema::{ApiKey, Message, Request};
+
+pub mod alter_configs;
+pub mod alter_replica_log_dirs;
+pub mod api_versions;
+pub mod consumer_offsets;
+pub mod consumer_protocol;
+pub mod create_acls;
+pub mod create_partitions;
+pub mod create_topics;
+pub mod delete_acls;
+pub mod delete_groups;
+pub mod delete_records;
+pub mod delete_topics;
+pub mod describe_acls;
+pub mod describe_cluster;
+pub mod describe_configs;
+pub mod describe_groups;
+pub mod describe_log_dirs;
+pub mod describe_topic_partitions;
+pub mod fetch;
+pub mod find_coordinator;
+pub mod heartbeat;
+pub mod incremental_alter_configs;
+pub mod init_producer_id;
+pub mod join_group;
+pub mod leave_group;
+pub mod list_config_resources;
+pub mod list_groups;
+pub mod list_offsets;
+pub mod metadata;
+pub mod offset_commit;
+pub mod offset_delete;
+pub mod offset_fetch;
+pub mod offset_for_leader_epoch;
+pub mod produce;
+pub mod sync_group;

@@ -1,0 +1,182 @@
+//! What a leader checks before it stores a client's batch, in Kafka's order and with Kafka's codes.
+
+use std::ops::{ControlFlow, RangeInclusive};
+
+use bytes::Bytes;
+
+use super::{Batch, BatchBuilder, BatchError, BatchHeader, Compression, RecordInfo, TimestampType};
+use crate::{ApiError, ErrorCode, Offset, Timestamp};
+
+/// A reply names this many bad records at most, since a small compressed batch can hold millions.
+const MAX_RECORD_ERRORS: usize = 10_000;
+
+/// What a topic and a request's version demand of a batch.
+#[derive(Clone, Debug)]
+pub struct BatchRules {
+    pub max_bytes: usize,
+    pub max_decompressed_bytes: usize,
+    pub allows_zstd: bool,
+    /// Compaction needs every record to have a key.
+    pub needs_keys: bool,
+    pub timestamp_type: TimestampType,
+    /// The create times that a record may have.
+    pub timestamps: RangeInclusive<Timestamp>,
+    pub now: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    pub error: ApiError,
+    /// The records to blame, where the batch as a whole is sound.
+    pub records: Vec<RecordError>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RecordError {
+    pub index: i32,
+    pub message: String,
+}
+
+impl<E: Into<ApiError>> From<E> for Rejection {
+    fn from(error: E) -> Self {
+        Self { error: error.into(), records: Vec::new() }
+    }
+}
+
+impl From<BatchError> for ApiError {
+    fn from(error: BatchError) -> Self {
+        let code = match error {
+            BatchError::Truncated | BatchError::Magic(0 | 1) | BatchError::Record(_) | BatchError::Oversized(_) => {
+                ErrorCode::INVALID_RECORD
+            }
+            BatchError::Undersized(_) | BatchError::Magic(_) | BatchError::Crc { .. } => ErrorCode::CORRUPT_MESSAGE,
+            BatchError::UnknownCompression(_) | BatchError::Decompression(_) => ErrorCode::UNKNOWN_SERVER_ERROR,
+        };
+        code.because(error.to_string())
+    }
+}
+
+impl BatchRules {
+    /// Checks the records that a Produce request holds for one partition, and gives the batch to store.
+    pub fn check(&self, mut records: Bytes) -> Result<Batch, Rejection> {
+        let mut batch = Batch::split_from(&mut records)?;
+        let compression = batch.header.compression()?;
+        if compression == Compression::Zstd && !self.allows_zstd {
+            return Err(ErrorCode::UNSUPPORTED_COMPRESSION_TYPE
+                .because("zstd needs Produce version 7 or later")
+                .into());
+        }
+        // Kafka drops a fragment that follows the batch.
+        if !matches!(Batch::split_from(&mut records), Err(BatchError::Truncated)) {
+            return Err(invalid("a partition may have only one batch in a request"));
+        }
+        if batch.header.base_offset != Offset(0) {
+            return Err(invalid("a batch from a client must have base offset 0"));
+        }
+        if batch.size_bytes() > self.max_bytes {
+            let message =
+                format!("a batch has {} bytes, and max.message.bytes is {}", batch.size_bytes(), self.max_bytes);
+            return Err(ErrorCode::MESSAGE_TOO_LARGE.because(message).into());
+        }
+        batch.verify_crc()?;
+        check_header(&batch.header)?;
+
+        let survey = self.survey(&batch)?;
+        if survey.misnumbered {
+            batch = renumbered(&batch, compression)?;
+        }
+        let max_timestamp = match self.timestamp_type {
+            TimestampType::CreateTime => survey.max_timestamp,
+            TimestampType::LogAppendTime => self.now,
+        };
+        if (batch.header.timestamp_type(), batch.header.max_timestamp) != (self.timestamp_type, max_timestamp) {
+            batch.header.set_timestamp_type(self.timestamp_type);
+            batch.header.max_timestamp = max_timestamp;
+            batch.header.seal(&batch.body);
+        }
+        Ok(batch)
+    }
+
+    fn survey(&self, batch: &Batch) -> Result<Survey, Rejection> {
+        let mut survey = Survey { max_timestamp: Timestamp::NONE, misnumbered: false };
+        let mut faults = Vec::new();
+        let mut index = 0;
+        batch.scan::<()>(self.max_decompressed_bytes, |record| {
+            survey.max_timestamp = survey.max_timestamp.max(record.timestamp);
+            survey.misnumbered |= record.offset != Offset(index.into());
+            if let Some(fault) = self.fault(&batch.header, record).filter(|_| faults.len() < MAX_RECORD_ERRORS) {
+                faults.push((index, fault));
+            }
+            index += 1;
+            ControlFlow::Continue(())
+        })?;
+        if faults.is_empty() { Ok(survey) } else { Err(self.blame(faults)) }
+    }
+
+    #[inline(always)]
+    fn fault(&self, header: &BatchHeader, record: &RecordInfo) -> Option<Fault> {
+        if self.needs_keys && record.key.is_none() {
+            Some(Fault::NoKey)
+        } else if self.timestamp_type == TimestampType::CreateTime && record.timestamp != Timestamp::NONE {
+            (!self.timestamps.contains(&record.timestamp)).then_some(Fault::Timestamp(record.timestamp))
+        } else {
+            (header.timestamp_type() == TimestampType::LogAppendTime).then_some(Fault::AppendTime)
+        }
+    }
+
+    fn blame(&self, faults: Vec<(i32, Fault)>) -> Rejection {
+        let error = if faults.iter().all(|(_, fault)| matches!(fault, Fault::NoKey)) {
+            ErrorCode::INVALID_RECORD.because("one or more records have no key, which a compacted topic needs")
+        } else {
+            ErrorCode::INVALID_TIMESTAMP.because("one or more records have an invalid timestamp")
+        };
+        let (earliest, latest) = (self.timestamps.start(), self.timestamps.end());
+        let describe = |fault| match fault {
+            Fault::NoKey => "a compacted topic cannot take a record without a key".to_owned(),
+            Fault::Timestamp(timestamp) => format!("timestamp {timestamp} is not within [{earliest}, {latest}]"),
+            Fault::AppendTime => "only the broker may set the timestamp type to LogAppendTime".to_owned(),
+        };
+        let records =
+            faults.into_iter().map(|(index, fault)| RecordError { index, message: describe(fault) }).collect();
+        Rejection { error, records }
+    }
+}
+
+struct Survey {
+    max_timestamp: Timestamp,
+    misnumbered: bool,
+}
+
+enum Fault {
+    NoKey,
+    Timestamp(Timestamp),
+    AppendTime,
+}
+
+fn check_header(header: &BatchHeader) -> Result<(), Rejection> {
+    if header.record_count <= 0 || header.last_offset_delta != header.record_count - 1 {
+        Err(invalid("a batch's count of records must be positive, and match its range of offsets"))
+    } else if header.producer_id.known().is_some() && header.base_sequence < 0 {
+        Err(invalid("a batch with a producer id needs a sequence number"))
+    } else if header.is_control() {
+        Err(invalid("clients may not write control batches"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Some old clients number the records within a batch wrongly, and Kafka mends that.
+fn renumbered(batch: &Batch, compression: Compression) -> Result<Batch, BatchError> {
+    let mut builder = BatchBuilder::new();
+    for record in batch.records()? {
+        builder.push_with_headers(record.timestamp, record.key.as_deref(), record.value.as_deref(), &record.headers);
+    }
+    let Batch { header: rebuilt, body } = builder.build(compression);
+    let mut header = BatchHeader { base_timestamp: rebuilt.base_timestamp, ..batch.header };
+    header.seal(&body);
+    Ok(Batch { header, body })
+}
+
+fn invalid(message: &str) -> Rejection {
+    ErrorCode::INVALID_RECORD.because(message).into()
+}

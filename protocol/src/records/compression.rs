@@ -1,0 +1,108 @@
+//! The four codecs, in the framings that clients use.
+
+use std::io::{self, BufReader, Read, Write};
+
+use super::BatchError;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Compression {
+    #[default]
+    None = 0,
+    Gzip = 1,
+    Snappy = 2,
+    Lz4 = 3,
+    Zstd = 4,
+}
+
+impl From<io::Error> for BatchError {
+    fn from(error: io::Error) -> Self {
+        Self::Decompression(error.to_string())
+    }
+}
+
+const LZ4_FLAGS_POSITION: usize = 4;
+const LZ4_INDEPENDENT_BLOCKS: u8 = 1 << 5;
+
+impl Compression {
+    /// In the order of their ids.
+    pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
+
+    pub(super) fn decoder(self, body: &[u8]) -> io::Result<BufReader<Box<dyn Read + '_>>> {
+        Ok(BufReader::new(match self {
+            Self::None => Box::new(body),
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(body)),
+            Self::Snappy => Box::new(SnappyDecoder::new(body)),
+            // Java consumers could not read such a batch.
+            Self::Lz4 if body.get(LZ4_FLAGS_POSITION).is_some_and(|flags| flags & LZ4_INDEPENDENT_BLOCKS == 0) => {
+                return Err(io::Error::other("its lz4 blocks depend on each other"));
+            }
+            Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(body)),
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(body)?),
+        }))
+    }
+
+    pub(super) fn compress(self, body: Vec<u8>) -> Vec<u8> {
+        self.try_compress(body).expect("compressing into memory does not fail")
+    }
+
+    fn try_compress(self, body: Vec<u8>) -> io::Result<Vec<u8>> {
+        match self {
+            Self::None => Ok(body),
+            Self::Gzip => {
+                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+                encoder.write_all(&body)?;
+                encoder.finish()
+            }
+            Self::Snappy => Ok(snap::raw::Encoder::new().compress_vec(&body)?),
+            Self::Lz4 => {
+                let frame = lz4_flex::frame::FrameInfo::new().block_size(lz4_flex::frame::BlockSize::Max64KB);
+                let mut encoder = lz4_flex::frame::FrameEncoder::with_frame_info(frame, Vec::new());
+                encoder.write_all(&body)?;
+                Ok(encoder.finish()?)
+            }
+            Self::Zstd => zstd::encode_all(&body[..], zstd::DEFAULT_COMPRESSION_LEVEL),
+        }
+    }
+}
+
+/// Java's framing: this magic, two int32 versions, then blocks behind their sizes. Other clients send one bare block.
+const SNAPPY_JAVA_MAGIC: &[u8] = b"\x82SNAPPY\0";
+const SNAPPY_JAVA_HEADER_LEN: usize = 16;
+/// Snappy's best is 64 bytes out of 3, so a block that claims more than this is lying.
+const SNAPPY_MAX_RATIO: usize = 22;
+
+struct SnappyDecoder<'a> {
+    rest: &'a [u8],
+    framed: bool,
+    block: io::Cursor<Vec<u8>>,
+}
+
+impl<'a> SnappyDecoder<'a> {
+    fn new(body: &'a [u8]) -> Self {
+        let blocks = body.get(SNAPPY_JAVA_HEADER_LEN..).filter(|_| body.starts_with(SNAPPY_JAVA_MAGIC));
+        Self { rest: blocks.unwrap_or(body), framed: blocks.is_some(), block: io::Cursor::default() }
+    }
+
+    fn next_block(&mut self) -> io::Result<Vec<u8>> {
+        let mut len = self.rest.len();
+        if self.framed {
+            let mut size = [0; 4];
+            self.rest.read_exact(&mut size)?;
+            len = u32::from_be_bytes(size) as usize;
+        }
+        let block = self.rest.split_off(..len).ok_or(io::ErrorKind::UnexpectedEof)?;
+        if snap::raw::decompress_len(block)? > block.len().saturating_mul(SNAPPY_MAX_RATIO) {
+            return Err(io::Error::other("a snappy block claims more bytes than it can hold"));
+        }
+        Ok(snap::raw::Decoder::new().decompress_vec(block)?)
+    }
+}
+
+impl Read for SnappyDecoder<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.block.position() == self.block.get_ref().len() as u64 && !self.rest.is_empty() {
+            self.block = io::Cursor::new(self.next_block()?);
+        }
+        self.block.read(buffer)
+    }
+}

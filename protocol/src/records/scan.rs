@@ -1,0 +1,113 @@
+//! The one parser of records. It skips keys and values, so a small batch that decompresses to gigabytes takes no memory.
+
+use std::io::BufRead;
+use std::ops::{ControlFlow, Range};
+
+use super::{BatchError, BatchHeader, TimestampType};
+use crate::{Offset, Timestamp};
+
+/// What a record says about itself. The ranges lie in its batch's decompressed body.
+#[derive(Clone, Debug)]
+pub struct RecordInfo {
+    pub offset: Offset,
+    pub timestamp: Timestamp,
+    pub(super) key: Option<Range<usize>>,
+    pub(super) value: Option<Range<usize>>,
+    pub(super) headers: Range<usize>,
+}
+
+pub(super) fn scan<T>(
+    header: &BatchHeader,
+    body: impl BufRead,
+    max_bytes: usize,
+    mut visit: impl FnMut(&RecordInfo) -> ControlFlow<T>,
+) -> Result<Option<T>, BatchError> {
+    let mut body = Body { source: body, position: 0, max_bytes };
+    for _ in 0..header.record_count {
+        if let ControlFlow::Break(found) = visit(&body.record(header)?) {
+            return Ok(Some(found));
+        }
+    }
+    if body.source.fill_buf()?.is_empty() { Ok(None) } else { Err(BatchError::Record("bytes follow the last record")) }
+}
+
+struct Body<R> {
+    source: R,
+    position: usize,
+    max_bytes: usize,
+}
+
+const ENDS_EARLY: BatchError = BatchError::Record("the batch ends before its last record does");
+
+impl<R: BufRead> Body<R> {
+    #[inline(always)]
+    fn record(&mut self, header: &BatchHeader) -> Result<RecordInfo, BatchError> {
+        let size = self.length()?.ok_or(BatchError::Record("its size is negative"))?;
+        let end = self.position.saturating_add(size);
+        let _attributes = self.byte()?;
+        let timestamp_delta = self.varint()?;
+        let offset_delta = self.varint()?;
+        let key = self.field()?;
+        let value = self.field()?;
+        let headers_start = self.position;
+        for _ in 0..self.length()?.ok_or(BatchError::Record("its count of headers is negative"))? {
+            self.field()?.ok_or(BatchError::Record("a header's key is null"))?;
+            self.field()?;
+        }
+        if self.position != end {
+            return Err(BatchError::Record("its fields do not add up to its size"));
+        }
+        let timestamp = match header.timestamp_type() {
+            TimestampType::CreateTime => Timestamp(header.base_timestamp.0.wrapping_add(timestamp_delta)),
+            TimestampType::LogAppendTime => header.max_timestamp,
+        };
+        Ok(RecordInfo { offset: header.base_offset + offset_delta, timestamp, key, value, headers: headers_start..end })
+    }
+
+    #[inline(always)]
+    fn field(&mut self) -> Result<Option<Range<usize>>, BatchError> {
+        let Some(len) = self.length()? else { return Ok(None) };
+        let range = self.position..self.position.saturating_add(len);
+        if range.end > self.max_bytes {
+            return Err(BatchError::Oversized(self.max_bytes));
+        }
+        while self.position < range.end {
+            let step = self.source.fill_buf()?.len().min(range.end - self.position);
+            if step == 0 {
+                return Err(ENDS_EARLY);
+            }
+            self.source.consume(step);
+            self.position += step;
+        }
+        Ok(Some(range))
+    }
+
+    #[inline(always)]
+    fn length(&mut self) -> Result<Option<usize>, BatchError> {
+        let length = i32::try_from(self.varint()?).map_err(|_| BatchError::Record("a length is not an int32"))?;
+        Ok(length.try_into().ok())
+    }
+
+    #[inline(always)]
+    fn varint(&mut self) -> Result<i64, BatchError> {
+        let mut zigzag = 0;
+        let mut shift = 0;
+        while shift < 64 {
+            let byte = self.byte()?;
+            zigzag |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
+            }
+            shift += 7;
+        }
+        Err(BatchError::Record("a varint is longer than ten bytes"))
+    }
+
+    #[inline(always)]
+    fn byte(&mut self) -> Result<u8, BatchError> {
+        let Some(&byte) = self.source.fill_buf()?.first() else { return Err(ENDS_EARLY) };
+        self.source.consume(1);
+        self.position += 1;
+        Ok(byte)
+    }
+}
