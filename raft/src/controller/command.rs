@@ -1,0 +1,88 @@
+//! The table of commands, and the tag that names each in the log.
+
+use klamm_protocol::ApiError;
+use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
+
+use super::{AllocateProducerIds, Command, CreatePartitions, CreateTopic, DeleteTopic, RegisterBroker, ReplaceConfigs};
+use crate::metadata::Image;
+
+macro_rules! commands {
+    ($($tag:literal => $name:ident,)*) => {
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum AnyCommand {
+            $($name($name),)*
+        }
+
+        #[derive(Debug)]
+        pub enum AnyOutcome {
+            $($name(<$name as Command>::Outcome),)*
+        }
+
+        impl AnyCommand {
+            pub(crate) fn check(&self, image: &Image) -> Result<(), ApiError> {
+                match self {
+                    $(Self::$name(command) => command.check(image),)*
+                }
+            }
+
+            pub(crate) fn apply(&self, image: &mut Image) -> Result<AnyOutcome, ApiError> {
+                match self {
+                    $(Self::$name(command) => command.apply(image).map(AnyOutcome::$name),)*
+                }
+            }
+        }
+
+        impl Wire for AnyCommand {
+            fn encode(&self, writer: &mut Writer) {
+                match self {
+                    $(Self::$name(command) => {
+                        writer.put::<u8>(&$tag);
+                        writer.put(command);
+                    })*
+                }
+            }
+
+            fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+                match reader.get::<u8>()? {
+                    $($tag => reader.get().map(Self::$name),)*
+                    _ => Err(DecodeError::Invalid("it holds a command that only a newer klamm knows")),
+                }
+            }
+        }
+
+        $(impl Listed for $name {
+            fn into_any(self) -> AnyCommand {
+                AnyCommand::$name(self)
+            }
+
+            fn outcome(any: AnyOutcome) -> Self::Outcome {
+                let AnyOutcome::$name(outcome) = any else { unreachable!("{any:?} answers another command") };
+                outcome
+            }
+        })*
+    };
+}
+
+/// A command that the table lists, and so can go through the log.
+pub trait Listed: Command {
+    fn into_any(self) -> AnyCommand;
+    fn outcome(any: AnyOutcome) -> Self::Outcome;
+}
+
+// A tag is a version: it fixes a command's layout and its meaning for good, since old logs are applied again. Changing
+// either takes a new tag.
+commands! {
+    1 => RegisterBroker,
+    2 => CreateTopic,
+    3 => DeleteTopic,
+    4 => CreatePartitions,
+    5 => ReplaceConfigs,
+    6 => AllocateProducerIds,
+}
+
+impl AnyCommand {
+    /// Whether it must get through on a full disk: a node has to start, and deleting is how its users make room.
+    pub(crate) fn is_vital(&self) -> bool {
+        matches!(self, Self::RegisterBroker(_) | Self::DeleteTopic(_))
+    }
+}

@@ -1,0 +1,20 @@
+//! What the cluster knows about itself: immutable images, which share whatever did not change between them.
+
+mod broker;
+mod configs;
+mod diff;
+mod encoding;
+mod image;
+mod partition;
+mod partitions;
+#[cfg(test)]
+mod tests;
+mod topic;
+
+pub use broker::{Broker, BrokerEpoch, Endpoint};
+pub use configs::{ConfigResource, Configs};
+pub use diff::{PartitionChange, TopicChange};
+pub use image::Image;
+pub use partition::{Partition, Replicas};
+pub use partitions::Partitions;
+pub use topic::{CONSUMER_OFFSETS, Topic, is_internal};

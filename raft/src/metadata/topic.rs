@@ -1,0 +1,30 @@
+//! A topic: its identity, its own settings and its partitions.
+
+use std::sync::Arc;
+
+use klamm_protocol::TopicId;
+
+use super::{Configs, Partitions};
+
+pub const CONSUMER_OFFSETS: &str = "__consumer_offsets";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Topic {
+    pub id: TopicId,
+    pub name: Arc<str>,
+    /// Only what overrides the brokers' settings.
+    pub configs: Configs,
+    pub partitions: Partitions,
+}
+
+impl Topic {
+    /// That of the first partition, which is what new partitions get.
+    pub fn replication_factor(&self) -> usize {
+        self.partitions.iter().next().map_or(0, |(_, first)| first.replicas.nodes().len())
+    }
+}
+
+/// Whether Kafka keeps this name for a coordinator's state.
+pub fn is_internal(name: &str) -> bool {
+    matches!(name, CONSUMER_OFFSETS | "__transaction_state" | "__share_group_state")
+}
