@@ -1,1 +1,5 @@
 //! A Kafka-compatible broker.
+
+mod config;
+
+pub use config::{Advertised, ConfigError, Settings, TopicSpec};

@@ -1,0 +1,269 @@
+//! The table of settings. A row gives a typed key, and drives parsing, DescribeConfigs and `docs/configuration.md`.
+//!
+//! Kafka's other broker settings, which mean nothing here, are listed in `inert.txt`.
+
+use super::setting::{Check, Key, Scope, Setting};
+
+/// Declares each row as a [`Key`], with its doc comment for help, and lists them all in `TABLE`.
+macro_rules! settings {
+    ($($(#[doc = $help:literal])+ $key:ident: $type:ty = $setting:expr;)*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Row { $($key),* }
+
+        $($(#[doc = $help])+
+        pub(crate) const $key: Key<$type> = Key::new(Row::$key as usize, $setting, concat!($($help),+));)*
+
+        pub(super) static TABLE: &[Setting] = &[$($key.setting),*];
+    };
+}
+
+/// A broker setting that is read at the start.
+const fn fixed(name: &'static str) -> Setting {
+    Setting::new(name, Scope::Static)
+}
+
+/// A broker setting that can change while the broker runs.
+const fn dynamic(name: &'static str) -> Setting {
+    Setting::new(name, Scope::Dynamic)
+}
+
+/// A topic setting, and the broker setting that gives its default.
+const fn topic(name: &'static str, broker_name: &'static str) -> Setting {
+    Setting { topic_name: Some(name), ..dynamic(broker_name) }
+}
+
+/// A topic setting with no broker setting behind it.
+const fn topic_only(name: &'static str) -> Setting {
+    Setting::new(name, Scope::Topic)
+}
+
+/// The row, if any, that a broker knows by this name.
+pub(super) fn broker_row(name: &str) -> Option<&'static Setting> {
+    TABLE.iter().find(|setting| setting.scope != Scope::Topic && setting.name == name)
+}
+
+/// The row, if any, that a topic knows by this name.
+pub(super) fn topic_row(name: &str) -> Option<&'static Setting> {
+    TABLE.iter().find(|setting| setting.topic_name == Some(name))
+}
+
+const INT_MAX: &str = "2147483647";
+const LONG_MAX: &str = "9223372036854775807";
+const HOUR_MS: i64 = 3_600_000;
+
+settings! {
+    /// This node's id.
+    NODE_ID: i32 = fixed("node.id").default("1").at_least(0);
+    /// An older name for `node.id`.
+    BROKER_ID: i32 = fixed("broker.id").default("-1").at_least(-1);
+    /// The rack that clients are told for this node.
+    BROKER_RACK: Option<String> = fixed("broker.rack");
+    /// The cluster's id. Unset, the first start draws one.
+    CLUSTER_ID: Option<String> = fixed("klamm.cluster.id");
+    /// Must name both roles, since a cluster has one node.
+    PROCESS_ROLES: Vec<String> = fixed("process.roles").default("broker,controller").one_of(&["broker", "controller"]);
+    /// The controllers, as `ID@HOST:PORT`. Only this node may be named.
+    CONTROLLER_QUORUM_VOTERS: Vec<String> = fixed("controller.quorum.voters").default("");
+    /// The controllers, as `HOST:PORT`. Only this node may be named.
+    CONTROLLER_QUORUM_BOOTSTRAP_SERVERS: Vec<String> = fixed("controller.quorum.bootstrap.servers").default("");
+    /// The data directory. Of several, only the first is used.
+    LOG_DIRS: Option<Vec<String>> = fixed("log.dirs");
+    /// The data directory, while `log.dirs` is unset.
+    LOG_DIR: Vec<String> = fixed("log.dir").default("./klamm-data");
+    /// Must be empty: klamm has no authorizer, and does not run unprotected when one is asked for.
+    AUTHORIZER_CLASS_NAME: Option<String> = fixed("authorizer.class.name").default("");
+
+    /// Where to listen, as `NAME://HOST:PORT`. An empty host means every interface, and port 0 a free port.
+    LISTENERS: Vec<String> = fixed("listeners").default("PLAINTEXT://localhost:9092");
+    /// What each listener's clients are told to connect to. Unset, it is the address that they reached.
+    ADVERTISED_LISTENERS: Option<Vec<String>> = fixed("advertised.listeners");
+    /// Each listener's protocol, as `NAME:PROTOCOL`. Those in use must be `PLAINTEXT`.
+    LISTENER_SECURITY_PROTOCOL_MAP: String = fixed("listener.security.protocol.map")
+        .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT");
+    /// The listeners that belong to the controller. They are checked, and not opened.
+    CONTROLLER_LISTENER_NAMES: Vec<String> = fixed("controller.listener.names").default("");
+    /// The listener for traffic between nodes. It must exist.
+    INTER_BROKER_LISTENER_NAME: Option<String> = fixed("inter.broker.listener.name");
+    /// The protocol between nodes.
+    SECURITY_INTER_BROKER_PROTOCOL: String =
+        fixed("security.inter.broker.protocol").default("PLAINTEXT").one_of(&["PLAINTEXT"]);
+    /// Where the HTTP port listens.
+    HTTP_HOST: String = fixed("klamm.http.host").default("localhost");
+    /// The HTTP port. Left at its default, it gives way to a free one when taken.
+    HTTP_PORT: i32 = fixed("klamm.http.port").default("9404").between(0, 65535);
+
+    /// The largest request. A larger one closes its connection.
+    SOCKET_REQUEST_MAX_BYTES: i32 = fixed("socket.request.max.bytes").default("104857600").at_least(1);
+    /// Each connection's send buffer; -1 leaves it to the kernel.
+    SOCKET_SEND_BUFFER_BYTES: i32 = fixed("socket.send.buffer.bytes").default("102400").friendly("-1").at_least(-1);
+    /// Each connection's receive buffer; -1 leaves it to the kernel.
+    SOCKET_RECEIVE_BUFFER_BYTES: i32 =
+        fixed("socket.receive.buffer.bytes").default("102400").friendly("-1").at_least(-1);
+    /// Memory for large requests that are being read, over all connections; -1 leaves it to klamm.
+    QUEUED_MAX_REQUEST_BYTES: i64 = fixed("queued.max.request.bytes").default("-1");
+    /// A connection that is idle for this long is closed; -1 means never.
+    CONNECTIONS_MAX_IDLE_MS: i64 = fixed("connections.max.idle.ms").default("600000");
+    /// The most client connections at a time.
+    MAX_CONNECTIONS: i32 = dynamic("max.connections").default(INT_MAX).at_least(0);
+    /// The most record bytes in one Fetch reply, a first larger batch aside.
+    FETCH_MAX_BYTES: i32 = fixed("fetch.max.bytes").default("57671680").at_least(1024);
+    /// The most fetch sessions kept.
+    MAX_INCREMENTAL_FETCH_SESSION_CACHE_SLOTS: i32 =
+        fixed("max.incremental.fetch.session.cache.slots").default("1000").at_least(0);
+    /// The most partitions in one page of DescribeTopicPartitions.
+    MAX_REQUEST_PARTITION_SIZE_LIMIT: i32 = fixed("max.request.partition.size.limit").default("2000").at_least(1);
+
+    /// Partitions of a topic that is created without a count.
+    NUM_PARTITIONS: i32 = fixed("num.partitions").default("1").at_least(1);
+    /// Replicas of a topic that is created without a count.
+    DEFAULT_REPLICATION_FACTOR: i32 = fixed("default.replication.factor").default("1").between(1, i16::MAX as i64);
+    /// Whether a client that asks for an unknown topic may have it created.
+    AUTO_CREATE_TOPICS_ENABLE: bool = fixed("auto.create.topics.enable").default("true");
+    /// Whether topics can be deleted.
+    DELETE_TOPIC_ENABLE: bool = fixed("delete.topic.enable").default("true");
+    /// The most partitions in the cluster.
+    MAX_PARTITIONS: i32 = fixed("klamm.max.partitions").default("2000000").at_least(1);
+
+    /// A log moves out of the shared files, into its own, between half this size and this size; 0 turns sharing off.
+    LOG_SHARED_BYTES: i32 = fixed("klamm.log.shared.bytes").default("65536").between(0, 1 << 20);
+    /// How often retention is applied.
+    LOG_RETENTION_CHECK_INTERVAL_MS: i64 = fixed("log.retention.check.interval.ms").default("300000").at_least(1);
+    /// How long a partition remembers an idle producer.
+    PRODUCER_ID_EXPIRATION_MS: i32 = dynamic("producer.id.expiration.ms").default("86400000").at_least(1);
+    /// Stands in for `log.retention.ms`.
+    LOG_RETENTION_MINUTES: Option<i32> = fixed("log.retention.minutes").or(&LOG_RETENTION_HOURS, 60);
+    /// Stands in for `log.retention.minutes`.
+    LOG_RETENTION_HOURS: i32 = fixed("log.retention.hours").default("168");
+    /// Stands in for `log.roll.ms`.
+    LOG_ROLL_HOURS: i32 = fixed("log.roll.hours").default("168").at_least(1);
+    /// Stands in for `log.roll.jitter.ms`.
+    LOG_ROLL_JITTER_HOURS: i32 = fixed("log.roll.jitter.hours").default("0").at_least(0);
+    /// Stands in for `log.flush.interval.ms`.
+    LOG_FLUSH_SCHEDULER_INTERVAL_MS: i64 = fixed("log.flush.scheduler.interval.ms").default(LONG_MAX).at_least(0);
+
+    /// Partitions of `__consumer_offsets`, when it is created.
+    OFFSETS_TOPIC_NUM_PARTITIONS: i32 = fixed("offsets.topic.num.partitions").default("50").at_least(1);
+    /// Replicas of `__consumer_offsets`, which cannot be more than there are nodes.
+    OFFSETS_TOPIC_REPLICATION_FACTOR: i16 = fixed("offsets.topic.replication.factor").default("1").at_least(1);
+    /// The segment size of `__consumer_offsets`, when it is created.
+    OFFSETS_TOPIC_SEGMENT_BYTES: i32 = fixed("offsets.topic.segment.bytes").default("104857600").at_least(1 << 20);
+    /// How long committed offsets outlive their group's last member.
+    OFFSETS_RETENTION_MINUTES: i32 = fixed("offsets.retention.minutes").default("10080").at_least(1);
+    /// How often committed offsets are checked for expiry.
+    OFFSETS_RETENTION_CHECK_INTERVAL_MS: i64 =
+        fixed("offsets.retention.check.interval.ms").default("600000").at_least(1);
+    /// How long the coordinator waits for one of its writes.
+    OFFSETS_COMMIT_TIMEOUT_MS: i32 = fixed("offsets.commit.timeout.ms").default("5000").at_least(1);
+    /// The longest metadata string beside a committed offset.
+    OFFSET_METADATA_MAX_BYTES: i32 = fixed("offset.metadata.max.bytes").default("4096").at_least(0);
+    /// How long a new group waits for more members before its first assignment.
+    GROUP_INITIAL_REBALANCE_DELAY_MS: i32 =
+        fixed("group.initial.rebalance.delay.ms").default("3000").friendly("0").at_least(0);
+    /// The shortest session timeout that a member may ask for.
+    GROUP_MIN_SESSION_TIMEOUT_MS: i32 = fixed("group.min.session.timeout.ms").default("6000").at_least(0);
+    /// The longest session timeout that a member may ask for.
+    GROUP_MAX_SESSION_TIMEOUT_MS: i32 = fixed("group.max.session.timeout.ms").default("1800000").at_least(0);
+    /// The most members in a group.
+    GROUP_MAX_SIZE: i32 = fixed("group.max.size").default(INT_MAX).at_least(1);
+
+    /// With `delete`, retention removes old records. With `compact`, records need keys.
+    CLEANUP_POLICY: Vec<String> =
+        topic("cleanup.policy", "log.cleanup.policy").default("delete").one_of(&["compact", "delete"]);
+    /// The age at which records are removed; -1 means never.
+    RETENTION_MS: i64 = topic("retention.ms", "log.retention.ms").or(&LOG_RETENTION_MINUTES, 60_000).at_least(-1);
+    /// The size past which a partition's oldest records are removed; -1 means none.
+    RETENTION_BYTES: i64 = topic("retention.bytes", "log.retention.bytes").default("-1");
+    /// The size at which a new segment starts, and so also the largest batch.
+    SEGMENT_BYTES: i32 = topic("segment.bytes", "log.segment.bytes").default("1073741824").at_least(1 << 20);
+    /// Replaces `segment.bytes` and may be smaller, for tests.
+    INTERNAL_SEGMENT_BYTES: Option<i32> = topic_only("internal.segment.bytes").at_least(1).hidden();
+    /// The age at which a new segment starts.
+    SEGMENT_MS: i64 = topic("segment.ms", "log.roll.ms").or(&LOG_ROLL_HOURS, HOUR_MS).at_least(1);
+    /// Up to this much is taken off `segment.ms`, so that segments do not all roll at once.
+    SEGMENT_JITTER_MS: i64 =
+        topic("segment.jitter.ms", "log.roll.jitter.ms").or(&LOG_ROLL_JITTER_HOURS, HOUR_MS).at_least(0);
+    /// The size of a segment's index at which a new segment starts.
+    SEGMENT_INDEX_BYTES: i32 = topic("segment.index.bytes", "log.index.size.max.bytes").default("10485760").at_least(4);
+    /// Bytes of records between two index entries.
+    INDEX_INTERVAL_BYTES: i32 = topic("index.interval.bytes", "log.index.interval.bytes").default("4096").at_least(0);
+    /// A log is synced to disk after this many records. At 1, a record is synced before it is acknowledged.
+    FLUSH_MESSAGES: i64 = topic("flush.messages", "log.flush.interval.messages").default(LONG_MAX).at_least(1);
+    /// A log is synced to disk this long after a write.
+    FLUSH_MS: i64 = topic("flush.ms", "log.flush.interval.ms").or(&LOG_FLUSH_SCHEDULER_INTERVAL_MS, 1).at_least(0);
+    /// The largest batch, as it is sent.
+    MAX_MESSAGE_BYTES: i32 = topic("max.message.bytes", "message.max.bytes").default("1048588").at_least(0);
+    /// The largest record of a compressed batch, once decompressed.
+    MAX_DECOMPRESSED_MESSAGE_BYTES: i32 = topic("max.decompressed.message.bytes", "max.decompressed.message.bytes")
+        .default("2147483639")
+        .between(1, 2_147_483_639);
+    /// Whether records keep the producer's timestamp or get the broker's.
+    MESSAGE_TIMESTAMP_TYPE: String = topic("message.timestamp.type", "log.message.timestamp.type")
+        .default("CreateTime")
+        .one_of(&["CreateTime", "LogAppendTime"]);
+    /// How far a producer's timestamp may lie behind the broker's clock.
+    MESSAGE_TIMESTAMP_BEFORE_MAX_MS: i64 =
+        topic("message.timestamp.before.max.ms", "log.message.timestamp.before.max.ms").default(LONG_MAX).at_least(0);
+    /// How far a producer's timestamp may lie ahead of the broker's clock.
+    MESSAGE_TIMESTAMP_AFTER_MAX_MS: i64 =
+        topic("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms").default("3600000").at_least(0);
+    /// The in-sync replicas that a write with `acks=all` needs, capped at the partition's replica count.
+    MIN_INSYNC_REPLICAS: i32 = topic("min.insync.replicas", "min.insync.replicas").default("1").at_least(1);
+    /// The codec that batches are stored in; `producer` keeps theirs.
+    COMPRESSION_TYPE: String = topic("compression.type", "compression.type")
+        .default("producer")
+        .one_of(&["uncompressed", "zstd", "lz4", "snappy", "gzip", "producer"]);
+    /// The level at which the broker compresses with gzip.
+    COMPRESSION_GZIP_LEVEL: i32 =
+        topic("compression.gzip.level", "compression.gzip.level").default("-1").check(Check::GzipLevel);
+    /// The level at which the broker compresses with lz4.
+    COMPRESSION_LZ4_LEVEL: i32 = topic("compression.lz4.level", "compression.lz4.level").default("9").between(1, 17);
+    /// The level at which the broker compresses with zstd.
+    COMPRESSION_ZSTD_LEVEL: i32 =
+        topic("compression.zstd.level", "compression.zstd.level").default("3").between(-131_072, 22);
+
+    /// How long compaction keeps a tombstone.
+    DELETE_RETENTION_MS: i64 =
+        topic("delete.retention.ms", "log.cleaner.delete.retention.ms").default("86400000").at_least(0).inert();
+    /// The share of new records at which a log is compacted.
+    MIN_CLEANABLE_DIRTY_RATIO: f64 =
+        topic("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio").default("0.5").between(0, 1).inert();
+    /// How long a record is safe from compaction.
+    MIN_COMPACTION_LAG_MS: i64 =
+        topic("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms").default("0").at_least(0).inert();
+    /// How long a record may wait for compaction.
+    MAX_COMPACTION_LAG_MS: i64 =
+        topic("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms").default(LONG_MAX).at_least(1).inert();
+    /// Whether a replica that is out of sync may become leader.
+    UNCLEAN_LEADER_ELECTION_ENABLE: bool =
+        topic("unclean.leader.election.enable", "unclean.leader.election.enable").default("false").inert();
+    /// The replicas whose replication is throttled at the leader.
+    LEADER_REPLICATION_THROTTLED_REPLICAS: Vec<String> =
+        topic_only("leader.replication.throttled.replicas").default("").check(Check::ThrottledReplicas).inert();
+    /// The replicas whose replication is throttled at the follower.
+    FOLLOWER_REPLICATION_THROTTLED_REPLICAS: Vec<String> =
+        topic_only("follower.replication.throttled.replicas").default("").check(Check::ThrottledReplicas).inert();
+    /// How long a removed segment's file lingers.
+    FILE_DELETE_DELAY_MS: i64 =
+        topic("file.delete.delay.ms", "log.segment.delete.delay.ms").default("60000").at_least(0).inert();
+    /// Whether a new segment takes its whole size at once.
+    PREALLOCATE: bool = topic("preallocate", "log.preallocate").default("false").inert();
+    /// Whether share groups may use the topic for dead letters.
+    ERRORS_DEADLETTERQUEUE_GROUP_ENABLE: bool =
+        topic_only("errors.deadletterqueue.group.enable").default("false").inert();
+    /// Must be false: klamm has no tiered storage.
+    REMOTE_STORAGE_ENABLE: bool = topic_only("remote.storage.enable").default("false");
+    /// Belongs to tiered storage.
+    LOCAL_RETENTION_BYTES: i64 =
+        topic("local.retention.bytes", "log.local.retention.bytes").default("-2").at_least(-2).inert();
+    /// Belongs to tiered storage.
+    LOCAL_RETENTION_MS: i64 = topic("local.retention.ms", "log.local.retention.ms").default("-2").at_least(-2).inert();
+    /// Belongs to tiered storage.
+    REMOTE_COPY_LAG_BYTES: i64 =
+        topic("remote.copy.lag.bytes", "log.remote.copy.lag.bytes").default("-1").at_least(-1).inert();
+    /// Belongs to tiered storage.
+    REMOTE_COPY_LAG_MS: i64 = topic("remote.copy.lag.ms", "log.remote.copy.lag.ms").default("0").at_least(-1).inert();
+    /// Belongs to tiered storage.
+    REMOTE_LOG_COPY_DISABLE: bool = topic_only("remote.log.copy.disable").default("false").inert();
+    /// Belongs to tiered storage.
+    REMOTE_LOG_DELETE_ON_DISABLE: bool = topic_only("remote.log.delete.on.disable").default("false").inert();
+}

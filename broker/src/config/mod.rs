@@ -1,0 +1,34 @@
+//! Settings: the table that defines them, the layered input, and the views that a running node reads.
+//!
+//! [`Settings`] resolves to a [`NodeConfig`], which holds the first [`BrokerConfig`]. Each metadata image lays the
+//! dynamic settings over that, and a [`TopicConfig`] lays one topic's overrides over the result.
+
+mod address;
+mod alter;
+mod broker;
+mod describe;
+mod error;
+mod inert;
+pub(crate) mod keys;
+mod listeners;
+mod node;
+mod notices;
+mod setting;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod topic;
+mod topic_spec;
+mod value;
+mod variables;
+
+pub use self::{address::Advertised, error::ConfigError, settings::Settings, topic_spec::TopicSpec};
+pub(crate) use self::{
+    address::BindAddress,
+    alter::{Alteration, Edit, Owner},
+    broker::BrokerConfig,
+    describe::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_topic},
+    listeners::Listener,
+    node::{HttpConfig, NodeConfig},
+    topic::{TopicConfig, validate_topic_overrides},
+};

@@ -1,0 +1,21 @@
+//! What a start says about settings that it accepts but does not act on. Values are left out: they may be secrets.
+
+use tracing::{info, warn};
+
+use super::{Settings, broker, keys, setting::Scope};
+
+pub(super) fn log_unused(settings: &Settings) {
+    for (name, given) in &settings.given {
+        let origin = &given.origin;
+        match (broker::find(name), keys::topic_row(name)) {
+            (Some(setting), _) if setting.inert => {
+                info!("the Kafka setting {name:?} ({origin}) has no effect on klamm")
+            }
+            (Some(_), _) => {}
+            (None, Some(row)) if row.scope != Scope::Topic => {
+                warn!("ignoring {name:?} ({origin}), which is a topic setting; on a broker its name is {}", row.name);
+            }
+            (None, _) => warn!("ignoring {name:?} ({origin}), which is not a broker setting of Kafka 4.4 or klamm"),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The layered input: what a file, variables and flags say, each value with the place that it came from.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use java_properties::{LineContent, PropertiesIter};
+
+use super::{
+    Advertised, ConfigError, TopicSpec, error::Origin, keys, setting::Key, value::Typed, variables::setting_name,
+};
+
+/// A larger file is something else, named by mistake.
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// How to set a cluster up, in Kafka's setting names. Of two values for one setting, the one given later wins.
+///
+/// ```
+/// let settings = klamm::Settings::default().port(0).set("num.partitions", "3").topic("orders:6".parse()?);
+/// # Ok::<(), String>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Settings {
+    pub(super) given: BTreeMap<String, Given>,
+    pub(super) strict: bool,
+    pub(super) host: Option<String>,
+    pub(super) port: Option<u16>,
+    pub(super) advertise: Option<Advertised>,
+    pub(super) data_dir: Option<PathBuf>,
+    pub(super) topics: Vec<TopicSpec>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Given {
+    pub text: String,
+    pub origin: Origin,
+}
+
+impl Settings {
+    /// Adds the settings of a Java properties file, such as Kafka's `server.properties`.
+    pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = Arc::new(path.as_ref().to_owned());
+        let unreadable = |cause| ConfigError::File { path: path.to_path_buf(), cause };
+        let mut bytes = Vec::new();
+        File::open(&*path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(unreadable)?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            return Err(unreadable(io::Error::other("it is too large for a properties file")));
+        }
+        for line in PropertiesIter::new(bytes.as_slice()) {
+            let line = line.map_err(|error| unreadable(io::Error::other(error)))?;
+            let origin = Origin::File { path: path.clone(), line: line.line_number() };
+            if let LineContent::KVPair(key, text) = line.consume_content() {
+                self = self.give(key, text, origin);
+            }
+        }
+        Ok(self)
+    }
+
+    /// Adds the settings among environment variables, such as `KAFKA_NUM_PARTITIONS` or `KAFKA_CFG_NUM_PARTITIONS`.
+    pub fn variables(self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut named: Vec<_> = variables
+            .into_iter()
+            .filter_map(|(variable, text)| Some((setting_name(&variable)?, variable, text)))
+            .collect();
+        // The order of the environment must not decide between two names of one setting.
+        named.sort_by_key(|(_, variable, _)| (variable.starts_with("KAFKA_CFG_"), variable.clone()));
+        named
+            .into_iter()
+            .fold(self, |settings, (key, variable, text)| settings.give(key, text, Origin::Variable(variable)))
+    }
+
+    /// Sets one broker setting.
+    pub fn set(self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.give(key.into(), value.into(), Origin::Flag("--set"))
+    }
+
+    /// Takes Kafka's own defaults and rough edges in place of the friendly ones.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Moves every client listener, and HTTP, to this host.
+    pub fn host(self, host: impl Into<String>) -> Self {
+        let host = host.into();
+        Self { host: Some(host.clone()), ..self }.give(keys::HTTP_HOST.name().into(), host, Origin::Flag("--host"))
+    }
+
+    /// Moves the first client listener to this port. With 0, every listener takes a free port.
+    pub fn port(self, port: u16) -> Self {
+        Self { port: Some(port), ..self }
+    }
+
+    pub(crate) fn http_port(self, port: u16) -> Self {
+        self.give(keys::HTTP_PORT.name().into(), port.to_string(), Origin::Flag("--http-port"))
+    }
+
+    /// Sets what the clients of the first listener are told to connect to.
+    pub fn advertise(self, address: Advertised) -> Self {
+        Self { advertise: Some(address), ..self }
+    }
+
+    /// Keeps the data in this directory, whatever `log.dirs` says.
+    pub fn data_dir(self, directory: impl AsRef<Path>) -> Self {
+        Self { data_dir: Some(directory.as_ref().to_owned()), ..self }
+    }
+
+    /// Adds a topic that exists once the cluster has started.
+    pub fn topic(mut self, topic: TopicSpec) -> Self {
+        self.topics.push(topic);
+        self
+    }
+
+    fn give(mut self, key: String, text: String, origin: Origin) -> Self {
+        self.given.insert(key, Given { text, origin });
+        self
+    }
+
+    pub(super) fn is_given<T: Typed>(&self, key: &Key<T>) -> bool {
+        self.given.contains_key(key.name())
+    }
+
+    /// The error for a setting whose value cannot be used.
+    pub(super) fn refuse(&self, name: &str, reason: impl Into<String>) -> ConfigError {
+        let (value, origin) = match self.given.get(name) {
+            Some(given) => (Some(given.text.as_str()), &given.origin),
+            None => (keys::broker_row(name).and_then(|row| row.default_text(self.strict)), &Origin::Default),
+        };
+        let value = value.unwrap_or_default().into();
+        ConfigError::Setting { key: name.into(), value, origin: origin.to_string(), reason: reason.into() }
+    }
+}

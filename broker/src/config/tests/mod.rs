@@ -1,0 +1,37 @@
+//! Settings from input to effect: layers, listeners, refusals, topics and descriptions.
+
+mod altering;
+mod describing;
+mod docs;
+mod input;
+mod listening;
+mod topics;
+
+use klamm_raft::metadata::Configs;
+
+use super::{BrokerConfig, NodeConfig, Settings};
+
+/// Settings from `KEY=VALUE` pairs with spaces between them.
+fn settings(pairs: &str) -> Settings {
+    configs(pairs).into_iter().fold(Settings::default(), |settings, (key, value)| settings.set(key, value))
+}
+
+fn configs(pairs: &str) -> Configs {
+    let pairs = pairs.split_whitespace().map(|pair| pair.split_once('=').unwrap());
+    pairs.map(|(key, value)| (key.into(), value.into())).collect()
+}
+
+fn node(pairs: &str) -> NodeConfig {
+    settings(pairs).resolve().unwrap()
+}
+
+fn broker(pairs: &str) -> BrokerConfig {
+    node(pairs).broker
+}
+
+#[track_caller]
+fn check_refused(settings: Settings, expected: &[&str]) {
+    let error = settings.resolve().unwrap_err().to_string();
+    assert!(expected.iter().all(|part| error.contains(part)), "{error}");
+    assert_eq!(error.lines().count(), 1, "{error}");
+}

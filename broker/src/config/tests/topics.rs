@@ -1,0 +1,58 @@
+//! A topic's effective settings, and the overrides that are refused.
+
+use klamm_protocol::{
+    ErrorCode,
+    records::{Compression, TimestampType},
+};
+
+use super::{broker, configs};
+use crate::config::{TopicConfig, validate_topic_overrides};
+
+fn topic(broker_pairs: &str, overrides: &str) -> TopicConfig {
+    TopicConfig::resolve(&broker(broker_pairs), &configs(overrides))
+}
+
+#[test]
+fn overrides_lie_over_the_brokers_settings() {
+    let config = topic(
+        "message.max.bytes=5 min.insync.replicas=2 compression.zstd.level=7",
+        "min.insync.replicas=3 message.timestamp.type=LogAppendTime cleanup.policy=compact compression.type=zstd",
+    );
+    assert_eq!((config.max_message_bytes, config.min_insync_replicas), (5, 3));
+    assert_eq!((config.timestamp_type, config.compacted), (TimestampType::LogAppendTime, true));
+    assert_eq!((config.compression, config.compression_level), (Some(Compression::Zstd), Some(7)));
+}
+
+#[test]
+fn bad_overrides_get_kafkas_messages() {
+    for (pairs, ending) in [
+        ("log.retention.ms=1", "Unknown topic config name: log.retention.ms"),
+        ("retention.ms=x", "Invalid value x for configuration retention.ms: Not a number of type LONG"),
+        ("segment.bytes=99999999999", "segment.bytes: Not a number of type INT"),
+        ("segment.bytes=5", "Invalid value 5 for configuration segment.bytes: Value must be at least 1048576"),
+        (
+            "min.cleanable.dirty.ratio=2",
+            "2.0 for configuration min.cleanable.dirty.ratio: Value must be no more than 1",
+        ),
+        ("cleanup.policy=delete,x", "value x for configuration cleanup.policy: String must be one of: compact, delete"),
+        ("cleanup.policy=delete,", "Configuration 'cleanup.policy' values must not be empty."),
+        ("preallocate=1", "Expected value to be either true or false"),
+        ("compression.gzip.level=0", "Value must be between 1 and 9 or equal to -1"),
+        ("leader.replication.throttled.replicas=1", "[partitionId]:[brokerId],..."),
+        ("min.compaction.lag.ms=10 max.compaction.lag.ms=5", "min.compaction.lag.ms (10) > max.compaction.lag.ms (5)"),
+        ("remote.storage.enable=true", "Topic cannot be configured with remote log storage."),
+    ] {
+        let error = validate_topic_overrides(&broker(""), &configs(pairs)).unwrap_err();
+        assert_eq!(error.code, ErrorCode::INVALID_CONFIG);
+        assert!(error.message.as_ref().unwrap().ends_with(ending), "{error}");
+    }
+}
+
+#[test]
+fn what_streams_and_reassignments_set_is_accepted() {
+    let overrides = configs(
+        "cleanup.policy=compact,delete retention.ms=-1 segment.bytes=52428800 min.compaction.lag.ms=86400000
+         leader.replication.throttled.replicas=0:1,1:1 follower.replication.throttled.replicas=*",
+    );
+    assert_eq!(validate_topic_overrides(&broker(""), &overrides), Ok(()));
+}

@@ -1,0 +1,112 @@
+//! A topic's effective settings, in the form that the path of a record reads, and the rules for its overrides.
+
+use klamm_protocol::{
+    ApiError, ErrorCode,
+    records::{Compression, TimestampType},
+};
+use klamm_raft::metadata::Configs;
+
+use super::{
+    BrokerConfig, keys,
+    setting::{Key, Setting},
+    value::{Typed, Value},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct TopicConfig {
+    pub max_message_bytes: usize,
+    pub max_decompressed_bytes: usize,
+    pub timestamp_type: TimestampType,
+    /// How far a create time may lie behind the clock.
+    pub timestamp_before_max_ms: i64,
+    /// How far a create time may lie ahead of the clock.
+    pub timestamp_after_max_ms: i64,
+    /// Whether `cleanup.policy` has `compact`.
+    pub compacted: bool,
+    /// Whether `cleanup.policy` has `delete`.
+    pub deletes: bool,
+    /// Not yet capped at the replica count.
+    pub min_insync_replicas: usize,
+    /// The codec to store batches in. `None` keeps the producer's.
+    pub compression: Option<Compression>,
+    /// The level for that codec, if it has levels.
+    pub compression_level: Option<i32>,
+}
+
+impl TopicConfig {
+    pub(crate) fn resolve(broker: &BrokerConfig, overrides: &Configs) -> Self {
+        let topic = TopicView { broker, overrides };
+        let policy = topic.get(keys::CLEANUP_POLICY);
+        let deletes = policy.iter().any(|policy| policy == "delete");
+        let (compression, compression_level) = topic.compression();
+        Self {
+            max_message_bytes: topic.get(keys::MAX_MESSAGE_BYTES) as usize,
+            max_decompressed_bytes: topic.get(keys::MAX_DECOMPRESSED_MESSAGE_BYTES) as usize,
+            timestamp_type: match topic.get(keys::MESSAGE_TIMESTAMP_TYPE).as_str() {
+                "LogAppendTime" => TimestampType::LogAppendTime,
+                _ => TimestampType::CreateTime,
+            },
+            timestamp_before_max_ms: topic.get(keys::MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
+            timestamp_after_max_ms: topic.get(keys::MESSAGE_TIMESTAMP_AFTER_MAX_MS),
+            compacted: policy.iter().any(|policy| policy == "compact"),
+            deletes,
+            min_insync_replicas: topic.get(keys::MIN_INSYNC_REPLICAS) as usize,
+            compression,
+            compression_level,
+        }
+    }
+}
+
+/// Checks the whole set of overrides that a topic would have, with Kafka's code and messages.
+pub(crate) fn validate_topic_overrides(broker: &BrokerConfig, overrides: &Configs) -> Result<(), ApiError> {
+    let invalid = |message: String| ErrorCode::INVALID_CONFIG.because(message);
+    for (name, text) in overrides {
+        let setting = keys::topic_row(name).ok_or_else(|| invalid(format!("Unknown topic config name: {name}")))?;
+        setting.parse(name, text).map_err(|bad| invalid(bad.message))?;
+    }
+    let topic = TopicView { broker, overrides };
+    let (min, max) = (topic.get(keys::MIN_COMPACTION_LAG_MS), topic.get(keys::MAX_COMPACTION_LAG_MS));
+    if min > max {
+        return Err(invalid(format!(
+            "conflict topic config setting min.compaction.lag.ms ({min}) > max.compaction.lag.ms ({max})"
+        )));
+    }
+    if topic.get(keys::REMOTE_STORAGE_ENABLE) {
+        return Err(invalid(
+            "Tiered Storage functionality is disabled in the broker. Topic cannot be configured with remote log storage."
+                .into(),
+        ));
+    }
+    Ok(())
+}
+
+/// The topic's own value for a setting, if it has one.
+pub(super) fn overridden(setting: &Setting, overrides: &Configs) -> Option<Value> {
+    let name = setting.topic_name?;
+    setting.parse(name, overrides.get(name)?).ok()
+}
+
+struct TopicView<'a> {
+    broker: &'a BrokerConfig,
+    overrides: &'a Configs,
+}
+
+impl TopicView<'_> {
+    fn get<T: Typed>(&self, key: Key<T>) -> T {
+        match overridden(&key.setting, self.overrides) {
+            Some(value) => key.read(&value),
+            None => self.broker.get(key),
+        }
+    }
+
+    fn compression(&self) -> (Option<Compression>, Option<i32>) {
+        match self.get(keys::COMPRESSION_TYPE).as_str() {
+            "uncompressed" => (Some(Compression::None), None),
+            "gzip" => (Some(Compression::Gzip), Some(self.get(keys::COMPRESSION_GZIP_LEVEL))),
+            "snappy" => (Some(Compression::Snappy), None),
+            "lz4" => (Some(Compression::Lz4), Some(self.get(keys::COMPRESSION_LZ4_LEVEL))),
+            "zstd" => (Some(Compression::Zstd), Some(self.get(keys::COMPRESSION_ZSTD_LEVEL))),
+            _ => (None, None),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! A topic that exists from the start, and its form on the command line.
+
+use std::str::FromStr;
+
+use klamm_raft::metadata::Configs;
+
+/// A topic that is created at the start, unless it exists. It parses from `NAME[:PARTITIONS[:REPLICAS[:KEY=VALUE]...]]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TopicSpec {
+    pub name: String,
+    /// Without one, `num.partitions` decides.
+    pub partitions: Option<i32>,
+    /// Without one, `default.replication.factor` decides.
+    pub replicas: Option<i16>,
+    /// The topic's own settings.
+    pub overrides: Configs,
+}
+
+impl FromStr for TopicSpec {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut parts = text.split(':');
+        let name = parts.next().unwrap_or_default().to_owned();
+        let partitions = count(parts.next(), "PARTITIONS", i32::MAX)?;
+        let replicas = count(parts.next(), "REPLICAS", i16::MAX)?;
+        let overrides = parts.map(|part| match part.split_once('=') {
+            Some((key, value)) => Ok((key.to_owned(), value.to_owned())),
+            None => Err(format!("expected KEY=VALUE, found {part:?}")),
+        });
+        Ok(Self { name, partitions, replicas, overrides: overrides.collect::<Result<_, _>>()? })
+    }
+}
+
+/// An empty part leaves its count to the default, as in `orders:::cleanup.policy=compact`.
+fn count<T>(part: Option<&str>, what: &str, max: T) -> Result<Option<T>, String>
+where
+    T: FromStr + From<i8> + Ord + std::fmt::Display,
+{
+    let Some(text) = part.filter(|text| !text.is_empty()) else { return Ok(None) };
+    match text.parse() {
+        Ok(count) if count > T::from(0) => Ok(Some(count)),
+        _ => Err(format!("{what} must be a number from 1 to {max}, not {text:?}")),
+    }
+}
