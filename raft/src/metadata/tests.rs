@@ -74,6 +74,18 @@ fn a_snapshot_holds_everything_and_keeps_replicas_shared() {
     assert!(stored::decode::<Image>(&bytes[..bytes.len() - 1]).is_err());
 }
 
+#[test]
+fn a_diff_finds_one_deleted_topic_wherever_it_is_among_shared_ones() {
+    let mut old = cluster(1);
+    (0..500).for_each(|number| old.put_topic(topic(&format!("t{number}"), 1)));
+    for topic in old.topics() {
+        let mut new = old.clone();
+        new.remove_topic(topic.id);
+        assert_eq!(new.topic_changes_since(&old).collect::<Vec<_>>(), [TopicChange::Deleted(topic)]);
+        assert_eq!(old.topic_changes_since(&new).collect::<Vec<_>>(), [TopicChange::Created(topic)]);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(24))]
 
