@@ -1,25 +1,39 @@
 //! The project's tasks: `cargo xtask --help` lists them.
 
+mod bench;
 mod codegen;
-
-use std::path::Path;
+mod klamm;
+mod lint;
+mod process;
+mod project;
+mod summary;
+mod test;
 
 use clap::Parser;
+
+use self::project::root;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Runs the tests: Rust, the Java conformance suite, and other languages' clients
+    Test(test::Options),
+    /// Runs the Java conformance suite against both klamm and Apache Kafka
+    Conformance(test::Subject),
+    /// Runs every language's formatter and linter
+    Lint,
+    /// Measures klamm beside Apache Kafka and kfake
+    Bench(bench::Options),
     /// Derives protocol/src/messages from the specs in Kafka's jars
     Codegen(codegen::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Test(options) => test::run(&options),
+        Task::Conformance(subject) => test::conformance(&subject),
+        Task::Lint => lint::run(),
+        Task::Bench(options) => bench::run(&options),
         Task::Codegen(options) => codegen::run(&options),
     }
-}
-
-/// The root of the checkout.
-fn root() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
 }

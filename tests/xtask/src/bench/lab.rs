@@ -1,0 +1,179 @@
+//! The brokers and client programs that workloads use: how each is made and started.
+
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::SystemTime;
+use std::{fmt, fs};
+
+use anyhow::{Result, ensure};
+use tempfile::TempDir;
+use xshell::cmd;
+
+use crate::process::Process;
+use crate::{klamm, project};
+
+const BUILD_CLASSPATH: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath";
+
+/// The heap and collector settings of Kafka's own start script.
+const KAFKA_JVM: [&str; 7] = [
+    "-Xms1G",
+    "-Xmx1G",
+    "-XX:+UseG1GC",
+    "-XX:MaxGCPauseMillis=20",
+    "-XX:InitiatingHeapOccupancyPercent=35",
+    "-XX:+ExplicitGCInvokesConcurrent",
+    "-XX:MaxInlineLevel=15",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub(super) enum Broker {
+    Klamm,
+    Kafka,
+    Kfake,
+}
+
+impl fmt::Display for Broker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Klamm => "klamm",
+            Self::Kafka => "Kafka",
+            Self::Kfake => "kfake",
+        })
+    }
+}
+
+/// A broker on an empty directory. Dropping it kills the broker, and then removes the directory.
+pub(super) struct Node {
+    pub(super) process: Process,
+    pub(super) address: SocketAddr,
+    /// Just before its first program was executed.
+    pub(super) started: SystemTime,
+    _directory: TempDir,
+}
+
+pub(super) struct Lab {
+    klamm: PathBuf,
+    /// Below `target/`, since the system's temporary directory may be in memory, where a sync is free.
+    home: PathBuf,
+}
+
+impl Lab {
+    /// Builds the Go programs, and fetches the Kafka that the conformance suite names.
+    pub(super) fn prepare(klamm: PathBuf) -> Result<Self> {
+        let lab = Self { klamm, home: project::path("target/bench") };
+        fs::create_dir_all(lab.logs())?;
+        let (sh, home) = (project::shell("tests/bench")?, &lab.home);
+        cmd!(sh, "go build -o {home} ./...").run()?;
+        let classpath = format!("-Dmdep.outputFile={}", home.join("classpath").display());
+        project::maven(&["--quiet", "-Dbroker=kafka", BUILD_CLASSPATH, &classpath])?;
+        Ok(lab)
+    }
+
+    pub(super) fn logs(&self) -> PathBuf {
+        self.home.join("logs")
+    }
+
+    /// Starts a broker, and returns once it has acknowledged a record in the topic `probe`.
+    pub(super) fn start(&self, broker: Broker, settings: &[&str]) -> Result<Node> {
+        let node = self.launch(broker, free_address()?, settings, &[])?;
+        self.probe("produce", node.address)?.line_with("acknowledged")?;
+        Ok(node)
+    }
+
+    /// Starts a broker and does not wait for it. kfake takes no settings, and only klamm takes flags.
+    pub(super) fn launch(
+        &self,
+        broker: Broker,
+        address: SocketAddr,
+        settings: &[&str],
+        flags: &[&str],
+    ) -> Result<Node> {
+        let directory = TempDir::with_prefix_in("data-", &self.home)?;
+        let port = address.port().to_string();
+        let mut format = None;
+        let mut serve;
+        match broker {
+            Broker::Klamm => {
+                serve = klamm::command(&self.klamm);
+                serve.args(["--port", &port, "--http-port", "0", "--data-dir"]).arg(directory.path()).args(flags);
+                serve.args(settings.iter().flat_map(|setting| ["--set", setting]));
+            }
+            Broker::Kafka => {
+                let properties = directory.path().join("server.properties");
+                fs::write(&properties, kafka_properties(address, settings)?)?;
+                let storage = format.insert(self.java()?).current_dir(&directory);
+                storage
+                    .args(["kafka.tools.StorageTool", "format", "-t", "a2xhbW0tYmVuY2htYXJrcw", "-c"])
+                    .arg(&properties);
+                serve = self.java()?;
+                // A compiler thread that ended would take its CPU time out of sight of the warm-up.
+                serve.current_dir(&directory).args(KAFKA_JVM).arg("-XX:-UseDynamicNumberOfCompilerThreads");
+                serve.args(["-Dlog.level=INFO", "kafka.Kafka"]).arg(&properties);
+            }
+            Broker::Kfake => {
+                serve = Command::new(self.home.join("kfake"));
+                serve.arg(port);
+            }
+        }
+        let started = SystemTime::now();
+        if let Some(mut format) = format {
+            output_of(&mut format)?;
+        }
+        let process = self.spawn(&mut serve, &broker.to_string())?;
+        Ok(Node { process, address, started, _directory: directory })
+    }
+
+    /// Starts the franz-go client in `tests/bench/probe`.
+    pub(super) fn probe(&self, action: &str, address: SocketAddr) -> Result<Process> {
+        self.spawn(Command::new(self.home.join("probe")).args([action, &address.to_string()]), "probe")
+    }
+
+    /// A command for one of Kafka's own tools, aimed at a node.
+    pub(super) fn tool(&self, class: &str, node: &Node) -> Result<Command> {
+        let mut command = self.java()?;
+        // The tools print their figures in the locale's format.
+        command.args(["-Duser.language=en", "-Duser.country=US", &format!("org.apache.kafka.tools.{class}")]);
+        command.args(["--bootstrap-server", &node.address.to_string()]);
+        Ok(command)
+    }
+
+    pub(super) fn spawn(&self, command: &mut Command, name: &str) -> Result<Process> {
+        Process::spawn(command, &self.logs().join(format!("{name}.log")))
+    }
+
+    fn java(&self) -> Result<Command> {
+        let mut command = Command::new("java");
+        command.env("CLASSPATH", fs::read_to_string(self.home.join("classpath"))?);
+        command.arg(format!("-Dlog4j2.configurationFile={}", project::path("tests/bench/log4j2.yaml").display()));
+        Ok(command)
+    }
+}
+
+pub(super) fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
+}
+
+/// Runs a command to its end, and returns its standard output.
+pub(super) fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output()?;
+    let (stdout, stderr) = (String::from_utf8(output.stdout)?, String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success(), "{:?} ended with {}:\n{stdout}{stderr}", command.get_args(), output.status);
+    Ok(stdout)
+}
+
+/// Kafka's defaults, but for what one node needs.
+fn kafka_properties(address: SocketAddr, settings: &[&str]) -> Result<String> {
+    let controller = free_address()?;
+    Ok(format!(
+        "node.id=1\n\
+         process.roles=broker,controller\n\
+         listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n\
+         controller.listener.names=CONTROLLER\n\
+         controller.quorum.voters=1@{controller}\n\
+         log.dirs=data\n\
+         offsets.topic.replication.factor=1\n\
+         {}\n",
+        settings.join("\n")
+    ))
+}

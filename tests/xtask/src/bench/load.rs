@@ -1,0 +1,125 @@
+//! The broker's CPU time under Kafka's ProducerPerformance and ConsumerPerformance.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::lab::{self, Broker, Lab, Node};
+use super::usage;
+use super::workload::{Figure, Trial, Workload};
+
+pub(super) const WORKLOAD: Workload =
+    Workload { name: "load", brokers: &[Broker::Klamm, Broker::Kafka], rounds: 5, prepare };
+
+struct Shape {
+    name: &'static str,
+    record_bytes: u32,
+    batch_bytes: u32,
+    records: u32,
+}
+
+const SHAPES: [Shape; 2] = [
+    Shape { name: "100 B records, 16 KB batches", record_bytes: 100, batch_bytes: 16_384, records: 2_000_000 },
+    Shape { name: "1 KB records, 100 KB batches", record_bytes: 1_000, batch_bytes: 100_000, records: 300_000 },
+];
+
+/// Both brokers acknowledge from the page cache by default, so durability needs no setting.
+const SETTINGS: [&str; 2] = ["num.partitions=4", "group.initial.rebalance.delay.ms=0"];
+
+/// A JVM is warm once its compiler threads take less than this share of its CPU time.
+const WARM_COMPILER_SHARE: f64 = 0.03;
+const MAX_WARM_UP_ROUNDS: usize = 8;
+
+struct Load<'lab> {
+    lab: &'lab Lab,
+    node: Node,
+    topics_used: u32,
+}
+
+fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
+    let mut load = Load { lab, node: lab.start(broker, &SETTINGS)?, topics_used: 0 };
+    for round in 1..=MAX_WARM_UP_ROUNDS {
+        let (_, compiler_share) = load.round()?;
+        eprintln!("{broker}, warm-up {round}: compiling took {:.1}% of its CPU", compiler_share * 100.0);
+        if compiler_share < WARM_COMPILER_SHARE {
+            break;
+        }
+    }
+    Ok(Box::new(move || {
+        let (mut figures, compiler_share) = load.round()?;
+        figures.push(Figure::new(
+            "JIT compiler's share of the broker's CPU, left out above",
+            "%",
+            compiler_share * 100.0,
+        ));
+        Ok(figures)
+    }))
+}
+
+impl Load<'_> {
+    /// Writes and reads a new topic of each shape. Also returns the compiler threads' share of the CPU time.
+    fn round(&mut self) -> Result<(Vec<Figure>, f64)> {
+        let (cpu, compiler_cpu) = (usage::cpu(&self.node.process)?, usage::compiler_cpu(&self.node.process)?);
+        let mut figures = Vec::new();
+        for shape in &SHAPES {
+            self.topics_used += 1;
+            let topic = format!("load-{}", self.topics_used);
+            figures.extend(self.produce(shape, &topic)?);
+            figures.extend(self.consume(shape, &topic)?);
+        }
+        let compiling = usage::compiler_cpu(&self.node.process)? - compiler_cpu;
+        Ok((figures, compiling.div_duration_f64(usage::cpu(&self.node.process)? - cpu)))
+    }
+
+    fn produce(&self, shape: &Shape, topic: &str) -> Result<[Figure; 3]> {
+        let mut tool = self.lab.tool("ProducerPerformance", &self.node)?;
+        tool.args(["--throughput", "-1", "--record-size", &shape.record_bytes.to_string()]);
+        tool.args(["--command-property", "acks=all", &format!("batch.size={}", shape.batch_bytes)]);
+        let (totals, cpu) = self.run(tool, shape, topic)?;
+        ensure!(number_before(&totals, " records sent")? == f64::from(shape.records), "records were lost: {totals}");
+        let name = format!("Produce {}", shape.name);
+        Ok([
+            Figure::time(&format!("{name}: broker CPU"), cpu),
+            Figure::new(&format!("{name}: throughput"), "MiB/s", number_before(&totals, " MB/sec")?),
+            Figure::new(&format!("{name}: p99"), "ms", number_before(&totals, " ms 99th")?),
+        ])
+    }
+
+    fn consume(&self, shape: &Shape, topic: &str) -> Result<[Figure; 2]> {
+        let mut tool = self.lab.tool("ConsumerPerformance", &self.node)?;
+        tool.args(["--group", topic]);
+        let (totals, cpu) = self.run(tool, shape, topic)?;
+        let columns: Vec<_> = totals.split(", ").collect();
+        let [_, _, _, _, records, _, _, _, mib_per_s_once_joined, _] = columns[..] else {
+            bail!("ConsumerPerformance ended with {totals:?}");
+        };
+        ensure!(records.parse() == Ok(shape.records), "not every record was read once: {totals}");
+        let name = format!("Consume {}", shape.name);
+        Ok([
+            Figure::time(&format!("{name}: broker CPU"), cpu),
+            Figure::new(&format!("{name}: throughput"), "MiB/s", mib_per_s_once_joined.parse()?),
+        ])
+    }
+
+    /// Returns the tool's last line, which holds its totals, and the broker's CPU time while it ran.
+    fn run(&self, mut tool: Command, shape: &Shape, topic: &str) -> Result<(String, Duration)> {
+        let before = self.serving_cpu()?;
+        let output = lab::output_of(tool.args(["--topic", topic, "--num-records", &shape.records.to_string()]))?;
+        let cpu = self.serving_cpu()?.saturating_sub(before);
+        // Otherwise the kernel would write these pages back during another broker's turn.
+        rustix::fs::sync();
+        Ok((output.lines().last().unwrap_or_default().to_owned(), cpu))
+    }
+
+    /// Leaves the compiler threads out: they work in bursts long after the warm-up, and that is no cost of serving.
+    fn serving_cpu(&self) -> Result<Duration> {
+        let compiling = usage::compiler_cpu(&self.node.process)?;
+        Ok(usage::cpu(&self.node.process)?.saturating_sub(compiling))
+    }
+}
+
+fn number_before(line: &str, unit: &str) -> Result<f64> {
+    let number = line.split_once(unit).and_then(|(before, _)| before.rsplit([' ', '(']).next()?.parse().ok());
+    number.with_context(|| format!("no number before {unit:?} in {line:?}"))
+}

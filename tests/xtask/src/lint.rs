@@ -1,0 +1,50 @@
+//! `cargo xtask lint`: each language's formatter and linter, over tests too.
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use crate::project;
+use crate::summary::Summary;
+
+const STATICCHECK: &str = "honnef.co/go/tools/cmd/staticcheck@v0.8.2";
+
+pub(crate) fn run() -> Result<()> {
+    let mut summary = Summary::default();
+    summary.check("rust", &["cargo"], rust);
+    summary.check("java", &["java", "mvn"], || project::maven(&["checkstyle:check"]));
+    summary.check("python", &["python3"], python);
+    summary.check("go", &["go", "gofmt"], || ["tests/clients/go", "tests/bench"].into_iter().try_for_each(go));
+    summary.check("node", &["node", "npm"], node);
+    summary.check("shell", &["shellcheck"], shell);
+    summary.finish()
+}
+
+fn rust() -> Result<()> {
+    let sh = project::shell("")?;
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    Ok(cmd!(sh, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?)
+}
+
+fn python() -> Result<()> {
+    let (sh, python) = project::python()?;
+    cmd!(sh, "{python} -m ruff format --check").run()?;
+    Ok(cmd!(sh, "{python} -m ruff check").run()?)
+}
+
+fn go(module: &str) -> Result<()> {
+    let sh = project::shell(module)?;
+    let unformatted = cmd!(sh, "gofmt -l .").read()?;
+    ensure!(unformatted.is_empty(), "gofmt would change these in {module}:\n{unformatted}");
+    cmd!(sh, "go vet ./...").run()?;
+    Ok(cmd!(sh, "go run {STATICCHECK} ./...").run()?)
+}
+
+fn node() -> Result<()> {
+    let sh = project::node()?;
+    Ok(cmd!(sh, "npm run lint").run()?)
+}
+
+fn shell() -> Result<()> {
+    let sh = project::shell("")?;
+    Ok(cmd!(sh, "shellcheck .ci/run").run()?)
+}

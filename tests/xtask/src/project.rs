@@ -1,0 +1,61 @@
+//! Where the project's files are, and how its binary and its tools are made.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+/// The root of the checkout.
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask is two directories below the root")
+}
+
+/// A path below the root of the checkout.
+pub(crate) fn path(relative: &str) -> PathBuf {
+    root().join(relative)
+}
+
+/// A shell in a directory of the checkout.
+pub(crate) fn shell(directory: &str) -> Result<Shell> {
+    let sh = Shell::new()?;
+    sh.change_dir(path(directory));
+    Ok(sh)
+}
+
+/// Runs `cargo build` with these arguments, and returns the `klamm` binary that it made.
+pub(crate) fn build_klamm(arguments: &[&str]) -> Result<PathBuf> {
+    let sh = shell("")?;
+    cmd!(sh, "cargo build --locked --message-format json-render-diagnostics {arguments...}")
+        .read()?
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|artifact| artifact["target"]["name"] == "klamm" && artifact["profile"]["test"] == false)
+        .find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from))
+        .context("cargo built no klamm binary")
+}
+
+/// A shell in the Python suite's directory, and an interpreter that has the suite's packages.
+pub(crate) fn python() -> Result<(Shell, PathBuf)> {
+    let sh = shell("tests/clients/python")?;
+    let venv = path("target/venv");
+    let python = venv.join("bin/python");
+    if !venv.join("bin/pip").exists() {
+        cmd!(sh, "python3 -m venv {venv}").run()?;
+    }
+    cmd!(sh, "{python} -m pip install --quiet --disable-pip-version-check -r requirements.txt").run()?;
+    Ok((sh, python))
+}
+
+/// A shell in the Node suite's directory, with the suite's packages installed.
+pub(crate) fn node() -> Result<Shell> {
+    let sh = shell("tests/clients/node")?;
+    cmd!(sh, "npm ci --prefer-offline --no-audit --no-fund").run()?;
+    Ok(sh)
+}
+
+/// Runs Maven on the conformance suite's project.
+pub(crate) fn maven(arguments: &[&str]) -> Result<()> {
+    let sh = shell("tests/conformance")?;
+    Ok(cmd!(sh, "mvn --batch-mode --no-transfer-progress {arguments...}").run()?)
+}

@@ -1,0 +1,118 @@
+//! `cargo xtask test` and `cargo xtask conformance`: every test suite, with all of its set-up.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use xshell::{Cmd, cmd};
+
+use crate::process::Process;
+use crate::summary::Summary;
+use crate::{klamm, project};
+
+struct Suite {
+    name: &'static str,
+    tools: &'static [&'static str],
+    /// Takes the `klamm` binary.
+    run: fn(&Path) -> Result<()>,
+}
+
+const JAVA_TOOLS: &[&str] = &["java", "mvn"];
+
+const SUITES: [Suite; 6] = [
+    Suite { name: "rust", tools: &["cargo"], run: rust },
+    Suite { name: "java", tools: JAVA_TOOLS, run: java },
+    Suite { name: "python", tools: &["python3"], run: python },
+    Suite { name: "kcat", tools: &["python3", "kcat"], run: kcat },
+    Suite { name: "go", tools: &["go"], run: go },
+    Suite { name: "node", tools: &["node", "npm"], run: node },
+];
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The suites to run [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(SUITES.map(|suite| suite.name)))]
+    suites: Vec<String>,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Subject {
+    /// Test this klamm binary instead of a fresh debug build; the Rust suite always builds its own
+    #[arg(long)]
+    binary: Option<PathBuf>,
+}
+
+impl Subject {
+    fn binary(&self) -> Result<PathBuf> {
+        match &self.binary {
+            Some(binary) => Ok(std::path::absolute(binary)?),
+            // With the features that `cargo test --workspace` picks, so that nothing is compiled twice.
+            None => project::build_klamm(&["--workspace", "--all-targets"]),
+        }
+    }
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let binary = options.subject.binary()?;
+    let mut summary = Summary::default();
+    for suite in SUITES {
+        if options.suites.is_empty() || options.suites.iter().any(|name| name == suite.name) {
+            summary.check(suite.name, suite.tools, || (suite.run)(&binary));
+        }
+    }
+    summary.finish()
+}
+
+pub(crate) fn conformance(subject: &Subject) -> Result<()> {
+    let binary = subject.binary()?;
+    let mut summary = Summary::default();
+    summary.check("klamm", JAVA_TOOLS, || java(&binary));
+    summary.check("kafka", JAVA_TOOLS, || project::maven(&["test", "-Dbroker=kafka"]));
+    summary.finish()
+}
+
+fn rust(_: &Path) -> Result<()> {
+    let sh = project::shell("")?;
+    Ok(cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?)
+}
+
+fn java(binary: &Path) -> Result<()> {
+    project::maven(&["test", "-Dbroker=klamm", &format!("-Dklamm.binary={}", binary.display())])
+}
+
+fn python(binary: &Path) -> Result<()> {
+    let (sh, python) = project::python()?;
+    against_klamm(binary, "python", cmd!(sh, "{python} -m pytest --ignore test_kcat.py"))
+}
+
+fn kcat(binary: &Path) -> Result<()> {
+    let (sh, python) = project::python()?;
+    against_klamm(binary, "kcat", cmd!(sh, "{python} -m pytest test_kcat.py"))
+}
+
+fn go(binary: &Path) -> Result<()> {
+    let sh = project::shell("tests/clients/go")?;
+    against_klamm(binary, "go", cmd!(sh, "go test -count 1 -parallel 8 ./..."))
+}
+
+fn node(binary: &Path) -> Result<()> {
+    let sh = project::node()?;
+    against_klamm(binary, "node", cmd!(sh, "npm test"))
+}
+
+/// Runs a client suite against a broker of its own, which must survive it and then stop cleanly.
+fn against_klamm(binary: &Path, name: &str, suite: Cmd<'_>) -> Result<()> {
+    let logs = project::path("target/test-logs");
+    fs::create_dir_all(&logs)?;
+    let log = logs.join(format!("{name}.log"));
+    let broker = Process::spawn(klamm::command(binary).args(["--port", "0", "--ephemeral"]), &log)?;
+    let bootstrap = klamm::wait_until_ready(&broker)?;
+    println!("klamm listens on {bootstrap}, and logs to {}", log.display());
+    let outcome = suite.env("BOOTSTRAP_SERVERS", bootstrap).run();
+    // A broker that died explains a failed suite, so its error goes first.
+    broker.stop()?;
+    Ok(outcome?)
+}
