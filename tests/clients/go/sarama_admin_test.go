@@ -34,10 +34,10 @@ func TestSaramaChangesATopicSetting(t *testing.T) {
 	forEachSaramaAdmin(t, func(t *testing.T, _ saramaAt, admin sarama.ClusterAdmin, topic string) {
 		change := map[string]*string{"retention.ms": new("3600000")}
 		require.NoError(t, admin.AlterConfig(sarama.TopicResource, topic, change, false))
-		resource := sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"retention.ms"}}
+		resource := &sarama.ConfigResource{Type: sarama.TopicResource, Name: topic, ConfigNames: []string{"retention.ms"}}
 		waitUntil(t, func() bool {
-			settings, _ := admin.DescribeConfig(resource)
-			return len(settings) == 1 && settings[0].Value == "3600000"
+			described, err := admin.DescribeConfigs([]*sarama.ConfigResource{resource}, sarama.DescribeConfigsOptions{})
+			return err == nil && len(described[0].Configs) == 1 && described[0].Configs[0].Value == "3600000"
 		})
 	})
 }
