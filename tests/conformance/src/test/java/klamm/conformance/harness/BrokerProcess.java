@@ -1,0 +1,101 @@
+package klamm.conformance.harness;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.common.utils.Utils;
+
+/** A broker that the suite started. Its log outlives it, under target/brokers; its data does not. */
+public abstract class BrokerProcess {
+    public static final int NODE_ID = 1;
+
+    private final Path home;
+    private volatile Process process;
+
+    BrokerProcess(String name) throws IOException {
+        Path brokers = Files.createDirectories(Path.of(System.getProperty("brokers.dir")));
+        home = Files.createTempDirectory(brokers, name + "-");
+    }
+
+    /** Starts the broker under test with Kafka's defaults, but for the given KEY=VALUE settings. */
+    public static BrokerProcess strict(String name, String... settings) throws Exception {
+        BrokerProcess broker = switch (Flavor.current()) {
+            case KLAMM -> new KlammProcess(name, List.of("--strict"), List.of(settings));
+            case KAFKA -> new KafkaProcess(name, List.of(settings));
+        };
+        return broker.startUntilExit();
+    }
+
+    /** Starts klamm as a user would, with its own defaults. */
+    public static BrokerProcess friendlyKlamm(String name) throws Exception {
+        BrokerProcess broker = new KlammProcess(name, List.of(), List.of());
+        return broker.startUntilExit();
+    }
+
+    public abstract Address address();
+
+    /** Returns once requests will succeed. */
+    abstract void start() throws Exception;
+
+    /** The exit status after SIGTERM. */
+    abstract int cleanExitStatus();
+
+    public final Path dataDir() {
+        return home.resolve("data");
+    }
+
+    /** Stops the broker with SIGTERM and starts it on the same port. */
+    public final void restart() throws Exception {
+        process.destroy();
+        assertTrue(process.waitFor(Checks.PATIENCE.toSeconds(), TimeUnit.SECONDS), "still running after SIGTERM");
+        assertEquals(cleanExitStatus(), process.exitValue(), "exit status after SIGTERM");
+        start();
+    }
+
+    /** Stops the broker with SIGKILL and starts it on the same port. */
+    public final void crashAndRestart() throws Exception {
+        kill();
+        start();
+    }
+
+    final Path home() {
+        return home;
+    }
+
+    final Path log() {
+        return home.resolve("broker.log");
+    }
+
+    final Process spawn(ProcessBuilder command) throws IOException {
+        command.environment().keySet().removeIf(name -> name.startsWith("KAFKA_"));
+        process = command.redirectError(ProcessBuilder.Redirect.appendTo(log().toFile())).start();
+        return process;
+    }
+
+    final void discard() {
+        kill();
+        try {
+            Utils.delete(dataDir().toFile());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private BrokerProcess startUntilExit() throws Exception {
+        Runtime.getRuntime().addShutdownHook(new Thread(this::discard));
+        start();
+        return this;
+    }
+
+    private void kill() {
+        if (process != null) {
+            process.destroyForcibly().onExit().join();
+        }
+    }
+}

@@ -1,0 +1,143 @@
+package klamm.conformance.harness;
+
+import static klamm.conformance.harness.Checks.assertError;
+import static klamm.conformance.harness.Checks.eventually;
+import static klamm.conformance.harness.Checks.map;
+import static klamm.conformance.harness.Checks.only;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.kafka.common.message.DeleteGroupsRequestData;
+import org.apache.kafka.common.message.DeleteGroupsResponseData;
+import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResult;
+import org.apache.kafka.common.message.DescribeGroupsRequestData;
+import org.apache.kafka.common.message.DescribeGroupsResponseData;
+import org.apache.kafka.common.message.FindCoordinatorRequestData;
+import org.apache.kafka.common.message.FindCoordinatorResponseData;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestTopic;
+import org.apache.kafka.common.message.OffsetCommitResponseData;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestGroup;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopic;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopics;
+import org.apache.kafka.common.message.OffsetFetchResponseData;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseGroup;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.Errors;
+
+/** Raw requests about a group, from outside it. Where no version is given, they use the highest. */
+public record Group(Connection wire, String id) {
+    /** What OffsetFetch says of one partition, in any version. */
+    public record Committed(long offset, int leaderEpoch, String metadata, Errors error) {
+        public static final Committed NOTHING = new Committed(-1, -1, "", Errors.NONE);
+    }
+
+    /** Waits until the group's coordinator has loaded. */
+    public static Group find(Connection wire, String id) {
+        Group group = new Group(wire, id);
+        eventually(() -> {
+            FindCoordinatorResponseData reply = wire.call(
+                new FindCoordinatorRequestData().setCoordinatorKeys(List.of(id)));
+            assertError(Errors.NONE, only(reply.coordinators()).errorCode());
+            DescribeGroupsResponseData described = wire.call(group.describeRequest(), 0);
+            assertError(Errors.NONE, only(described.groups()).errorCode());
+        });
+        return group;
+    }
+
+    public DescribeGroupsRequestData describeRequest() {
+        return new DescribeGroupsRequestData().setGroups(List.of(id));
+    }
+
+    public DescribeGroupsResponseData.DescribedGroup describe(int version) {
+        DescribeGroupsResponseData reply = wire.call(describeRequest(), version);
+        return only(reply.groups());
+    }
+
+    public DescribeGroupsResponseData.DescribedGroup describe() {
+        return describe(Connection.latest(ApiKeys.DESCRIBE_GROUPS));
+    }
+
+    public void awaitState(String state, int members) {
+        eventually(() -> {
+            DescribeGroupsResponseData.DescribedGroup group = describe();
+            assertEquals(state, group.groupState());
+            assertEquals(members, group.members().size());
+        });
+    }
+
+    /** A commit with no generation, as from a consumer that assigns its own partitions. */
+    public OffsetCommitRequestData commitRequest(Partition partition, long offset, int leaderEpoch, String metadata) {
+        OffsetCommitRequestPartition entry = new OffsetCommitRequestPartition().setPartitionIndex(partition.index())
+            .setCommittedOffset(offset).setCommittedLeaderEpoch(leaderEpoch).setCommittedMetadata(metadata);
+        return new OffsetCommitRequestData().setGroupId(id).setTopics(List.of(new OffsetCommitRequestTopic()
+            .setName(partition.topic().name()).setTopicId(partition.topic().id()).setPartitions(List.of(entry))));
+    }
+
+    /** Returns the error code of the request's only partition. */
+    public short commit(OffsetCommitRequestData request, int version) {
+        OffsetCommitResponseData reply = wire.call(request, version);
+        return only(only(reply.topics()).partitions()).errorCode();
+    }
+
+    public short commit(OffsetCommitRequestData request) {
+        return commit(request, Connection.latest(ApiKeys.OFFSET_COMMIT));
+    }
+
+    /** Commits an offset that must be accepted. */
+    public void store(Partition partition, long offset) {
+        assertError(Errors.NONE, commit(commitRequest(partition, offset, -1, "")));
+    }
+
+    public Committed committed(Partition partition) {
+        return committed(partition, Connection.latest(ApiKeys.OFFSET_FETCH));
+    }
+
+    public Committed committed(Partition partition, int version) {
+        return only(fetchOffsets(List.of(partition), version).values());
+    }
+
+    /** The offsets of these partitions, or all for null. A key is "topic/index", with the topic's id from v10. */
+    public Map<String, Committed> fetchOffsets(List<Partition> partitions, int version) {
+        return version < 8 ? fetchAlone(partitions, version) : fetchInBatch(partitions, version);
+    }
+
+    public DeletableGroupResult delete(int version) {
+        DeleteGroupsResponseData reply = wire.call(new DeleteGroupsRequestData().setGroupsNames(List.of(id)), version);
+        return only(reply.results());
+    }
+
+    private Map<String, Committed> fetchAlone(List<Partition> partitions, int version) {
+        OffsetFetchResponseData reply = wire.call(new OffsetFetchRequestData().setGroupId(id)
+            .setRequireStable(version >= 7)
+            .setTopics(partitions == null ? null : map(partitions, partition -> new OffsetFetchRequestTopic()
+                .setName(partition.topic().name()).setPartitionIndexes(List.of(partition.index())))), version);
+        assertError(Errors.NONE, reply.errorCode());
+        Map<String, Committed> offsets = new TreeMap<>();
+        reply.topics().forEach(topic -> topic.partitions().forEach(entry -> offsets.put(
+            topic.name() + "/" + entry.partitionIndex(), new Committed(entry.committedOffset(),
+                entry.committedLeaderEpoch(), entry.metadata(), Errors.forCode(entry.errorCode())))));
+        return offsets;
+    }
+
+    private Map<String, Committed> fetchInBatch(List<Partition> partitions, int version) {
+        OffsetFetchRequestGroup asked = new OffsetFetchRequestGroup().setGroupId(id)
+            .setTopics(partitions == null ? null : map(partitions, partition -> new OffsetFetchRequestTopics()
+                .setName(partition.topic().name()).setTopicId(partition.topic().id())
+                .setPartitionIndexes(List.of(partition.index()))));
+        OffsetFetchResponseData reply = wire.call(new OffsetFetchRequestData().setGroups(List.of(asked)), version);
+        OffsetFetchResponseGroup group = only(reply.groups());
+        assertEquals(id, group.groupId());
+        assertError(Errors.NONE, group.errorCode());
+        Map<String, Committed> offsets = new TreeMap<>();
+        group.topics().forEach(topic -> topic.partitions().forEach(entry -> offsets.put(
+            (version < 10 ? topic.name() : topic.topicId()) + "/" + entry.partitionIndex(),
+            new Committed(entry.committedOffset(), entry.committedLeaderEpoch(), entry.metadata(),
+                Errors.forCode(entry.errorCode())))));
+        return offsets;
+    }
+}

@@ -1,0 +1,25 @@
+package klamm.conformance.harness;
+
+/** The broker that serves most tests: started on first use, or named by the property broker.address. */
+final class SharedBroker {
+    static final Address ADDRESS = find();
+
+    private SharedBroker() {
+    }
+
+    private static Address find() {
+        String given = System.getProperty("broker.address");
+        if (given != null) {
+            return Address.parse(given);
+        }
+        try {
+            return BrokerProcess.strict("shared",
+                "group.initial.rebalance.delay.ms=0",
+                "group.min.session.timeout.ms=100",
+                "log.retention.check.interval.ms=200",
+                "offsets.topic.num.partitions=3").address();
+        } catch (Exception e) {
+            throw new IllegalStateException("the shared broker did not start", e);
+        }
+    }
+}
