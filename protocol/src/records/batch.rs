@@ -9,8 +9,8 @@ use super::scan::{RecordInfo, scan};
 use super::{BatchError, BatchHeader, Compression};
 use crate::{Offset, Timestamp};
 
-/// The most that a stored batch can decompress to, and the default of `max.decompressed.message.bytes`.
-const MAX_DECOMPRESSED_BYTES: usize = i32::MAX as usize - 8;
+/// The most that a batch may decompress to where all of it has to be in memory.
+const MAX_DECOMPRESSED_BYTES: usize = 128 << 20;
 
 /// A header, and the records as they were received. Stamping the header copies no record.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Batch {
 
     /// Shows `visit` each record in turn, in constant memory, until it breaks with a result.
     pub fn find<T>(&self, visit: impl FnMut(&RecordInfo) -> ControlFlow<T>) -> Result<Option<T>, BatchError> {
-        self.scan(MAX_DECOMPRESSED_BYTES, visit)
+        self.scan(usize::MAX, visit)
     }
 
     /// All the records, decompressed into memory.
@@ -77,13 +77,14 @@ impl Batch {
         Ok(records)
     }
 
+    /// Gives up with [`BatchError::Oversized`] before it has decompressed more than `max_bytes`.
     pub(super) fn scan<T>(
         &self,
         max_bytes: usize,
         visit: impl FnMut(&RecordInfo) -> ControlFlow<T>,
     ) -> Result<Option<T>, BatchError> {
         match self.header.compression()? {
-            Compression::None => scan(&self.header, &self.body[..], MAX_DECOMPRESSED_BYTES, visit),
+            Compression::None => scan(&self.header, &self.body[..], usize::MAX, visit),
             compression => scan(&self.header, compression.decoder(&self.body)?, max_bytes, visit),
         }
     }

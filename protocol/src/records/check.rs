@@ -14,6 +14,7 @@ const MAX_RECORD_ERRORS: usize = 10_000;
 #[derive(Clone, Debug)]
 pub struct BatchRules {
     pub max_bytes: usize,
+    /// Of each record in a compressed batch.
     pub max_decompressed_bytes: usize,
     pub allows_zstd: bool,
     /// Compaction needs every record to have a key.
@@ -58,7 +59,12 @@ impl From<BatchError> for ApiError {
 
 impl BatchRules {
     /// Checks the records that a Produce request holds for one partition, and gives the batch to store.
-    pub fn check(&self, mut records: Bytes) -> Result<Batch, Rejection> {
+    pub fn check(&self, records: Bytes) -> Result<Batch, Rejection> {
+        self.check_within(records, usize::MAX)?.ok_or_else(|| BatchError::Oversized(usize::MAX).into())
+    }
+
+    /// Like [`BatchRules::check`], but gives `None` where that would mean decompressing more than `effort_bytes`.
+    pub fn check_within(&self, mut records: Bytes, effort_bytes: usize) -> Result<Option<Batch>, Rejection> {
         let mut batch = Batch::split_from(&mut records)?;
         let compression = batch.header.compression()?;
         if compression == Compression::Zstd && !self.allows_zstd {
@@ -81,7 +87,16 @@ impl BatchRules {
         batch.verify_crc()?;
         check_header(&batch.header)?;
 
-        let survey = self.survey(&batch)?;
+        let survey = match self.survey(&batch, effort_bytes) {
+            Err(BatchError::Oversized(_)) => return Ok(None),
+            survey => survey?,
+        };
+        if compression != Compression::None && survey.largest_bytes > self.max_decompressed_bytes {
+            return Err(invalid("a record decompresses to more than max.decompressed.message.bytes"));
+        }
+        if !survey.faults.is_empty() {
+            return Err(self.blame(survey.faults));
+        }
         if survey.misnumbered {
             batch = renumbered(&batch, compression)?;
         }
@@ -94,23 +109,24 @@ impl BatchRules {
             batch.header.max_timestamp = max_timestamp;
             batch.header.seal(&batch.body);
         }
-        Ok(batch)
+        Ok(Some(batch))
     }
 
-    fn survey(&self, batch: &Batch) -> Result<Survey, Rejection> {
-        let mut survey = Survey { max_timestamp: Timestamp::NONE, misnumbered: false };
-        let mut faults = Vec::new();
+    fn survey(&self, batch: &Batch, effort_bytes: usize) -> Result<Survey, BatchError> {
+        let mut survey =
+            Survey { max_timestamp: Timestamp::NONE, largest_bytes: 0, misnumbered: false, faults: Vec::new() };
         let mut index = 0;
-        batch.scan::<()>(self.max_decompressed_bytes, |record| {
+        batch.scan::<()>(effort_bytes, |record| {
             survey.max_timestamp = survey.max_timestamp.max(record.timestamp);
+            survey.largest_bytes = survey.largest_bytes.max(record.size_bytes);
             survey.misnumbered |= record.offset != Offset(index.into());
-            if let Some(fault) = self.fault(&batch.header, record).filter(|_| faults.len() < MAX_RECORD_ERRORS) {
-                faults.push((index, fault));
+            if let Some(fault) = self.fault(&batch.header, record).filter(|_| survey.faults.len() < MAX_RECORD_ERRORS) {
+                survey.faults.push((index, fault));
             }
             index += 1;
             ControlFlow::Continue(())
         })?;
-        if faults.is_empty() { Ok(survey) } else { Err(self.blame(faults)) }
+        Ok(survey)
     }
 
     #[inline(always)]
@@ -144,7 +160,9 @@ impl BatchRules {
 
 struct Survey {
     max_timestamp: Timestamp,
+    largest_bytes: usize,
     misnumbered: bool,
+    faults: Vec<(i32, Fault)>,
 }
 
 enum Fault {

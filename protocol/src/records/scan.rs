@@ -11,6 +11,7 @@ use crate::{Offset, Timestamp};
 pub struct RecordInfo {
     pub offset: Offset,
     pub timestamp: Timestamp,
+    pub(super) size_bytes: usize,
     pub(super) key: Option<Range<usize>>,
     pub(super) value: Option<Range<usize>>,
     pub(super) headers: Range<usize>,
@@ -37,6 +38,7 @@ struct Body<R> {
     max_bytes: usize,
 }
 
+const WRONG_SIZE: BatchError = BatchError::Record("its fields do not add up to its size");
 const ENDS_EARLY: BatchError = BatchError::Record("the batch ends before its last record does");
 
 impl<R: BufRead> Body<R> {
@@ -44,32 +46,42 @@ impl<R: BufRead> Body<R> {
     fn record(&mut self, header: &BatchHeader) -> Result<RecordInfo, BatchError> {
         let size = self.length()?.ok_or(BatchError::Record("its size is negative"))?;
         let end = self.position.saturating_add(size);
+        if end > self.max_bytes {
+            return Err(BatchError::Oversized(self.max_bytes));
+        }
         let _attributes = self.byte()?;
         let timestamp_delta = self.varint()?;
         let offset_delta = self.varint()?;
-        let key = self.field()?;
-        let value = self.field()?;
+        let key = self.field(end)?;
+        let value = self.field(end)?;
         let headers_start = self.position;
         for _ in 0..self.length()?.ok_or(BatchError::Record("its count of headers is negative"))? {
-            self.field()?.ok_or(BatchError::Record("a header's key is null"))?;
-            self.field()?;
+            self.field(end)?.ok_or(BatchError::Record("a header's key is null"))?;
+            self.field(end)?;
         }
         if self.position != end {
-            return Err(BatchError::Record("its fields do not add up to its size"));
+            return Err(WRONG_SIZE);
         }
         let timestamp = match header.timestamp_type() {
             TimestampType::CreateTime => Timestamp(header.base_timestamp.0.wrapping_add(timestamp_delta)),
             TimestampType::LogAppendTime => header.max_timestamp,
         };
-        Ok(RecordInfo { offset: header.base_offset + offset_delta, timestamp, key, value, headers: headers_start..end })
+        Ok(RecordInfo {
+            offset: header.base_offset + offset_delta,
+            timestamp,
+            size_bytes: size,
+            key,
+            value,
+            headers: headers_start..end,
+        })
     }
 
     #[inline(always)]
-    fn field(&mut self) -> Result<Option<Range<usize>>, BatchError> {
+    fn field(&mut self, record_end: usize) -> Result<Option<Range<usize>>, BatchError> {
         let Some(len) = self.length()? else { return Ok(None) };
         let range = self.position..self.position.saturating_add(len);
-        if range.end > self.max_bytes {
-            return Err(BatchError::Oversized(self.max_bytes));
+        if range.end > record_end {
+            return Err(WRONG_SIZE);
         }
         while self.position < range.end {
             let step = self.source.fill_buf()?.len().min(range.end - self.position);

@@ -48,6 +48,12 @@ impl Writer {
         &self.gaps
     }
 
+    /// Empties the buffer, and keeps its memory.
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.gaps.clear();
+    }
+
     #[inline]
     pub fn put<T: Wire>(&mut self, value: &T) {
         value.encode(self);
