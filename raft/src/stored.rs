@@ -1,6 +1,7 @@
 //! How this crate lays its own values out on disk: as Kafka's flexible versions do, without tagged fields.
 
 use klamm_protocol::wire::{DecodeError, Format, Reader, Wire, Writer};
+use klamm_protocol::{ApiError, ErrorCode, NodeId, PartitionIndex, TopicId};
 
 const FORMAT: Format = Format { version: 0, flexible: true };
 
@@ -18,7 +19,8 @@ pub(crate) fn decode<T: Wire>(bytes: &[u8]) -> Result<T, DecodeError> {
     if reader.rest().is_empty() { Ok(value) } else { Err(DecodeError::Invalid("bytes follow its last field")) }
 }
 
-/// Lays a struct out as these fields, in this order. `field: map` is for a `BTreeMap`.
+/// Lays a struct out as these fields, in this order. `field: map` is for a `BTreeMap`, and `field: nested` for
+/// what is only [`Stored`].
 macro_rules! stored_struct {
     ($name:ident { $($field:ident $(: $via:ident)?),* }) => {
         impl klamm_protocol::wire::Wire for $name {
@@ -30,6 +32,8 @@ macro_rules! stored_struct {
                 Ok(Self { $($field: stored_struct!(@get _reader $(, $via)?)?),* })
             }
         }
+
+        crate::stored::stored_as_wire!($name);
     };
     (@put $writer:ident, $value:expr) => { $writer.put($value) };
     (@put $writer:ident, $value:expr, $via:ident) => { crate::stored::$via::put($writer, $value) };
@@ -37,7 +41,107 @@ macro_rules! stored_struct {
     (@get $reader:ident, $via:ident) => { crate::stored::$via::get($reader) };
 }
 
-pub(crate) use stored_struct;
+/// Makes types [`Stored`] in the layout that they have on the wire.
+macro_rules! stored_as_wire {
+    ($($name:ty),*) => {$(
+        impl crate::stored::Stored for $name {
+            fn put(&self, writer: &mut klamm_protocol::wire::Writer) {
+                writer.put(self);
+            }
+
+            fn get(reader: &mut klamm_protocol::wire::Reader<'_>) -> Result<Self, klamm_protocol::wire::DecodeError> {
+                reader.get()
+            }
+        }
+    )*};
+}
+
+pub(crate) use {stored_as_wire, stored_struct};
+
+/// A layout for the shapes that Kafka's protocol lacks: pairs, results, any optional value, and lists of those.
+pub(crate) trait Stored: Sized {
+    fn put(&self, writer: &mut Writer);
+    fn get(reader: &mut Reader<'_>) -> Result<Self, DecodeError>;
+}
+
+stored_as_wire!(ErrorCode, NodeId, PartitionIndex, String, TopicId);
+
+impl Stored for () {
+    fn put(&self, _: &mut Writer) {}
+
+    fn get(_: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok(())
+    }
+}
+
+impl<A: Stored, B: Stored> Stored for (A, B) {
+    fn put(&self, writer: &mut Writer) {
+        self.0.put(writer);
+        self.1.put(writer);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok((A::get(reader)?, B::get(reader)?))
+    }
+}
+
+impl<T: Stored> Stored for Vec<T> {
+    fn put(&self, writer: &mut Writer) {
+        put_each(writer, self.iter(), |writer, item| item.put(writer));
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        get_each(reader, T::get)
+    }
+}
+
+impl<T: Stored> Stored for Option<T> {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&self.is_some());
+        self.iter().for_each(|value| value.put(writer));
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        reader.get::<bool>()?.then(|| T::get(reader)).transpose()
+    }
+}
+
+impl<T: Stored, E: Stored> Stored for Result<T, E> {
+    fn put(&self, writer: &mut Writer) {
+        writer.put(&self.is_ok());
+        match self {
+            Ok(value) => value.put(writer),
+            Err(error) => error.put(writer),
+        }
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        if reader.get()? { T::get(reader).map(Ok) } else { E::get(reader).map(Err) }
+    }
+}
+
+impl Stored for ApiError {
+    fn put(&self, writer: &mut Writer) {
+        self.code.put(writer);
+        self.message.put(writer);
+    }
+
+    fn get(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Stored::get(reader).map(|(code, message)| Self { code, message })
+    }
+}
+
+pub(crate) mod nested {
+    use super::{DecodeError, Reader, Stored, Writer};
+
+    pub(crate) fn put(writer: &mut Writer, value: &impl Stored) {
+        value.put(writer);
+    }
+
+    pub(crate) fn get<T: Stored>(reader: &mut Reader<'_>) -> Result<T, DecodeError> {
+        T::get(reader)
+    }
+}
 
 /// Writes a count, and then each item.
 pub(crate) fn put_each<T>(

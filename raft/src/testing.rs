@@ -44,9 +44,16 @@ pub(crate) fn id_of(name: &str) -> TopicId {
     TopicId(Uuid(id))
 }
 
+/// A new run of a broker after an unclean stop, on the directory that it always had.
 pub(crate) fn register(id: i32) -> RegisterBroker {
-    let endpoint = Endpoint { listener: "PLAINTEXT".into(), host: format!("broker-{id}"), port: 9092 };
-    RegisterBroker { id: NodeId(id), rack: Some("east".into()), endpoints: vec![endpoint] }
+    RegisterBroker {
+        id: NodeId(id),
+        incarnation: Uuid(rand::random()),
+        directory: Uuid([id as u8; 16]),
+        previous_epoch: None,
+        rack: Some("east".into()),
+        endpoints: vec![Endpoint { listener: "PLAINTEXT".into(), host: format!("broker-{id}"), port: 9092 }],
+    }
 }
 
 pub(crate) fn create(name: &str, partitions: i32, replication_factor: i16) -> CreateTopic {
@@ -68,7 +75,7 @@ pub(crate) fn configs(pairs: &[(&str, &str)]) -> Configs {
 pub(crate) fn cluster(brokers: i32) -> Image {
     let mut image = Image::new(ClusterId("test".into()), Uuid([7; 16]));
     for id in 1..=brokers {
-        register(id).apply(&mut image).unwrap();
+        RegisterBroker { incarnation: Uuid([1; 16]), ..register(id) }.apply(&mut image).unwrap();
     }
     image
 }

@@ -3,8 +3,13 @@
 use klamm_protocol::ApiError;
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 
-use super::{AllocateProducerIds, Command, CreatePartitions, CreateTopic, DeleteTopic, RegisterBroker, ReplaceConfigs};
-use crate::metadata::Image;
+use super::{
+    AllocateProducerIds, ChangeIsr, Command, CreatePartitions, CreateTopic, DeleteTopic, ElectLeaders, FenceBroker,
+    LeaveIsr, ReassignPartitions, RegisterBroker, ReplaceConfigs, ReportLogEnds, SetDefaults, ShutDownBroker,
+    UnfenceBroker, UnregisterBroker,
+};
+use crate::metadata::{ConfigResource, Image};
+use crate::stored::{Stored, stored_as_wire};
 
 macro_rules! commands {
     ($($tag:literal => $name:ident,)*) => {
@@ -13,7 +18,7 @@ macro_rules! commands {
             $($name($name),)*
         }
 
-        #[derive(Debug)]
+        #[derive(Clone, Debug, PartialEq, Eq)]
         pub enum AnyOutcome {
             $($name(<$name as Command>::Outcome),)*
         }
@@ -50,6 +55,24 @@ macro_rules! commands {
             }
         }
 
+        impl Wire for AnyOutcome {
+            fn encode(&self, writer: &mut Writer) {
+                match self {
+                    $(Self::$name(outcome) => {
+                        writer.put::<u8>(&$tag);
+                        outcome.put(writer);
+                    })*
+                }
+            }
+
+            fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+                match reader.get::<u8>()? {
+                    $($tag => Stored::get(reader).map(Self::$name),)*
+                    _ => Err(DecodeError::Invalid("it answers a command that only a newer klamm knows")),
+                }
+            }
+        }
+
         $(impl Listed for $name {
             fn into_any(self) -> AnyCommand {
                 AnyCommand::$name(self)
@@ -78,11 +101,46 @@ commands! {
     4 => CreatePartitions,
     5 => ReplaceConfigs,
     6 => AllocateProducerIds,
+    7 => FenceBroker,
+    8 => UnfenceBroker,
+    9 => ShutDownBroker,
+    10 => UnregisterBroker,
+    11 => ChangeIsr,
+    12 => LeaveIsr,
+    13 => ReportLogEnds,
+    14 => ElectLeaders,
+    15 => ReassignPartitions,
+    16 => SetDefaults,
 }
 
+stored_as_wire!(AnyCommand, AnyOutcome);
+
 impl AnyCommand {
-    /// Whether it must get through on a full disk: a node has to start, and deleting is how its users make room.
+    /// Whether it must get through on a full disk: nodes have to start, partitions need leaders, and deleting is how
+    /// users make room.
     pub(crate) fn is_vital(&self) -> bool {
-        matches!(self, Self::RegisterBroker(_) | Self::DeleteTopic(_))
+        !matches!(
+            self,
+            Self::CreateTopic(_)
+                | Self::CreatePartitions(_)
+                | Self::ReplaceConfigs(_)
+                | Self::AllocateProducerIds(_)
+                | Self::ReassignPartitions(_)
+        )
+    }
+
+    /// Whether applying it may visit every partition, however small it is.
+    pub(crate) fn sweeps(&self) -> bool {
+        matches!(
+            self,
+            Self::RegisterBroker(_)
+                | Self::FenceBroker(_)
+                | Self::UnfenceBroker(_)
+                | Self::ShutDownBroker(_)
+                | Self::UnregisterBroker(_)
+                | Self::SetDefaults(_)
+                | Self::ElectLeaders(ElectLeaders { topics: None, .. })
+                | Self::ReplaceConfigs(ReplaceConfigs { resource: ConfigResource::Cluster, .. })
+        )
     }
 }

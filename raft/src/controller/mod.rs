@@ -4,21 +4,31 @@
 mod brokers;
 mod command;
 mod configs;
+mod draft;
+mod edit;
+mod elections;
+mod isr;
 mod names;
 mod placement;
 mod producer_ids;
+mod reassignment;
+mod ring;
 #[cfg(test)]
 mod tests;
 mod topics;
 
 use klamm_protocol::ApiError;
 
-pub use brokers::{RegisterBroker, Registration};
+pub use brokers::{FenceBroker, RegisterBroker, Registration, ShutDownBroker, UnfenceBroker, UnregisterBroker};
 pub use command::{AnyCommand, AnyOutcome, Listed};
-pub use configs::{ReplaceConfigs, Replaced};
+pub use configs::{ReplaceConfigs, Replaced, SetDefaults};
+pub use edit::ByTopic;
+pub use elections::{ElectLeaders, Election, LogEnd, ReportLogEnds};
+pub use isr::{ChangeIsr, IsrChange, LeaveIsr};
 pub use names::{check_name, check_new_name};
 pub use placement::Layout;
 pub use producer_ids::{AllocateProducerIds, ProducerIdBlock};
+pub use reassignment::{ReassignPartitions, Reassignment};
 pub use topics::{CreatePartitions, CreateTopic, DeleteTopic, STRICT_PARTITIONS_PER_REQUEST};
 
 use crate::metadata::Image;

@@ -1,12 +1,10 @@
 //! Which brokers get the replicas of new partitions.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 use klamm_protocol::{ApiError, ErrorCode, NodeId, TopicId};
 
-use crate::metadata::{Image, Partition, Partitions, Replicas};
+use super::ring::Ring;
+use crate::metadata::{Broker, Image, Partition, Partitions, Replicas};
 
 /// How many partitions a new topic has, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,36 +41,50 @@ impl Layout {
         }
         match self {
             Self::Spread { .. } => check_spread(image, self.replication_factor()),
-            Self::Manual(assignments) => check_manual(image, assignments, self.replication_factor()),
+            Self::Manual(assignments) => check_manual(image, 0, assignments, self.replication_factor()),
         }
     }
 }
 
 pub(super) fn check_spread(image: &Image, replication_factor: usize) -> Result<(), ApiError> {
     let brokers = image.brokers().len();
-    if replication_factor <= brokers {
+    let fault = if !image.brokers().any(Broker::is_active) {
+        "All brokers are currently fenced, or have all their log directories cordoned.".to_owned()
+    } else if replication_factor > brokers {
+        format!(
+            "The target replication factor of {replication_factor} cannot be reached because only {brokers} broker(s) \
+             are registered or some brokers have all their log directories cordoned."
+        )
+    } else {
         return Ok(());
-    }
-    let message = format!(
-        "Unable to replicate the partition {replication_factor} time(s): The target replication factor of \
-         {replication_factor} cannot be reached because only {brokers} broker(s) are registered or some brokers have \
-         all their log directories cordoned."
-    );
+    };
+    let message = format!("Unable to replicate the partition {replication_factor} time(s): {fault}");
     Err(ErrorCode::INVALID_REPLICATION_FACTOR.because(message))
 }
 
+/// Checks the replicas of new partitions, which are numbered from `first`.
 pub(super) fn check_manual(
     image: &Image,
+    first: usize,
     assignments: &[Vec<NodeId>],
     replication_factor: usize,
 ) -> Result<(), ApiError> {
-    match assignments.iter().find_map(|nodes| fault_in_assignment(image, nodes, replication_factor)) {
-        None => Ok(()),
-        Some(fault) => {
-            let message = format!("The manual partition assignment includes {fault}.");
-            Err(ErrorCode::INVALID_REPLICA_ASSIGNMENT.because(message))
+    for (index, nodes) in (first..).zip(assignments) {
+        check_assignment(image, nodes, replication_factor)?;
+        if !nodes.iter().any(|&node| is_active(image, node)) {
+            return Err(ErrorCode::INVALID_REPLICA_ASSIGNMENT.because(format!(
+                "All brokers specified in the manual partition assignment for partition {index} are fenced or in \
+                 controlled shutdown."
+            )));
         }
     }
+    Ok(())
+}
+
+pub(super) fn check_assignment(image: &Image, nodes: &[NodeId], replication_factor: usize) -> Result<(), ApiError> {
+    fault_in_assignment(image, nodes, replication_factor).map_or(Ok(()), |fault| {
+        Err(ErrorCode::INVALID_REPLICA_ASSIGNMENT.because(format!("The manual partition assignment includes {fault}.")))
+    })
 }
 
 fn fault_in_assignment(image: &Image, nodes: &[NodeId], replication_factor: usize) -> Option<String> {
@@ -99,31 +111,39 @@ fn fault_in_assignment(image: &Image, nodes: &[NodeId], replication_factor: usiz
 /// Grows a topic to `total` partitions, which go round the brokers. Its random id chooses where partition 0 starts, so
 /// that small topics spread too.
 pub(super) fn spread(
-    image: &Image,
+    image: &mut Image,
     topic: TopicId,
     partitions: &mut Partitions,
     total: usize,
     replication_factor: usize,
 ) {
-    let ring: Vec<NodeId> = image.brokers().map(|broker| broker.id).collect();
+    let before = image.clone();
+    let ring = Ring::new(&before);
     let [.., high, low] = topic.0.0;
-    let start = usize::from(u16::from_be_bytes([high, low])) + partitions.len();
-    let added = total - partitions.len();
-    let round: Vec<Partition> = (start..start + added.min(ring.len()))
-        .map(|first| (first..first + replication_factor).map(|at| ring[at % ring.len()]).collect::<Vec<_>>())
-        .map(|nodes| Partition::new(Arc::new(Replicas::new(&nodes))))
-        .collect();
-    partitions.extend(round.iter().cycle().take(added).cloned());
+    let start = usize::from(u16::from_be_bytes([high, low]));
+    let mut by_leader = vec![Vec::new(); ring.len()];
+    partitions.extend((start + partitions.len()..start + total).map(|place| {
+        let (round, leader) = (place / ring.len(), place % ring.len());
+        let turns = &mut by_leader[leader];
+        if turns.is_empty() {
+            turns.extend(ring.placements(leader, replication_factor).map(|nodes| new_partition(image, &nodes)));
+        }
+        turns[round % turns.len()].clone()
+    }));
 }
 
 /// Adds a partition for each assignment.
-pub(super) fn assign(partitions: &mut Partitions, assignments: &[Vec<NodeId>]) {
-    let mut shared = BTreeMap::new();
-    partitions.extend(
-        assignments
-            .iter()
-            .map(|nodes| Partition::new(shared.entry(nodes).or_insert_with(|| Arc::new(Replicas::new(nodes))).clone())),
-    );
+pub(super) fn assign(image: &mut Image, partitions: &mut Partitions, assignments: &[Vec<NodeId>]) {
+    partitions.extend(assignments.iter().map(|nodes| new_partition(image, nodes)));
+}
+
+fn new_partition(image: &mut Image, nodes: &[NodeId]) -> Partition {
+    let (isr, filling) = nodes.iter().copied().partition(|&node| is_active(image, node));
+    Partition::new(image.pool.share(Replicas { isr, filling, ..Replicas::new(nodes) }))
+}
+
+fn is_active(image: &Image, node: NodeId) -> bool {
+    image.broker(node).is_some_and(Broker::is_active)
 }
 
 impl Wire for Layout {

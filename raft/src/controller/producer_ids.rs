@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 use klamm_protocol::{ApiError, ProducerId};
 
 use super::Command;
 use crate::metadata::Image;
-use crate::stored::stored_struct;
+use crate::stored::{stored_as_wire, stored_struct};
 
 const BLOCK_LEN: i64 = 1000;
 
@@ -26,6 +27,19 @@ impl Iterator for ProducerIdBlock {
         self.0.next().map(ProducerId)
     }
 }
+
+impl Wire for ProducerIdBlock {
+    fn encode(&self, writer: &mut Writer) {
+        writer.put(&self.0.start);
+        writer.put(&self.0.end);
+    }
+
+    fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok(Self(reader.get()?..reader.get()?))
+    }
+}
+
+stored_as_wire!(ProducerIdBlock);
 
 impl Command for AllocateProducerIds {
     type Outcome = ProducerIdBlock;

@@ -142,7 +142,8 @@ fn registering_again_starts_a_new_epoch_only_where_the_broker_leads() {
     let mut image = cluster(2);
     manual(&[&[1, 2], &[2, 1]]).apply(&mut image).unwrap();
     let before = image.clone();
-    let registration = register(2).apply(&mut image).unwrap();
+    let previous_epoch = image.broker(NodeId(2)).map(|broker| broker.epoch);
+    let registration = RegisterBroker { previous_epoch, ..register(2) }.apply(&mut image).unwrap();
     assert!(registration.epoch > before.broker(NodeId(2)).unwrap().epoch);
     assert_eq!(image.broker(NodeId(2)).unwrap().epoch, registration.epoch);
     let (old, new) = (&before.topic("t").unwrap().partitions, &image.topic("t").unwrap().partitions);

@@ -40,7 +40,7 @@ impl Command for CreateTopic {
         self.check(image)?;
         let mut partitions = Partitions::default();
         match &self.layout {
-            Layout::Manual(assignments) => placement::assign(&mut partitions, assignments),
+            Layout::Manual(assignments) => placement::assign(image, &mut partitions, assignments),
             layout @ Layout::Spread { .. } => {
                 placement::spread(
                     image,
@@ -95,7 +95,7 @@ impl Command for CreatePartitions {
         match &self.assignments {
             None => placement::check_spread(image, topic.replication_factor())?,
             Some(assignments) if assignments.len() == added => {
-                placement::check_manual(image, assignments, topic.replication_factor())?;
+                placement::check_manual(image, topic.partitions.len(), assignments, topic.replication_factor())?;
             }
             Some(assignments) => {
                 let given = assignments.len();
@@ -113,7 +113,7 @@ impl Command for CreatePartitions {
         let mut topic = Topic::clone(topic_by_id(image, self.topic)?);
         let replication_factor = topic.replication_factor();
         match &self.assignments {
-            Some(assignments) => placement::assign(&mut topic.partitions, assignments),
+            Some(assignments) => placement::assign(image, &mut topic.partitions, assignments),
             None => placement::spread(image, topic.id, &mut topic.partitions, self.total as usize, replication_factor),
         }
         image.put_topic(topic);

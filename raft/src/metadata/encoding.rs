@@ -6,10 +6,15 @@ use std::sync::Arc;
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 use klamm_protocol::{LeaderEpoch, NodeId};
 
-use super::{Broker, BrokerEpoch, ConfigResource, Endpoint, Image, Partition, Partitions, Replicas, Topic};
-use crate::stored::{get_each, map, put_each, stored_struct};
+use super::{
+    Broker, BrokerEpoch, BrokerState, ConfigResource, Endpoint, Image, Partition, Policy, ReplicaPool, Replicas,
+    ReportedEnd, Topic,
+};
+use crate::stored::{get_each, map, put_each, stored_as_wire, stored_struct};
 
-stored_struct!(Broker { id, epoch, rack, endpoints });
+stored_struct!(Broker { id, epoch, incarnation, directory, state, rack, endpoints });
+stored_struct!(Policy { min_insync_replicas, unclean_leader_election });
+stored_struct!(ReportedEnd { node, last_epoch, end_offset });
 stored_struct!(Endpoint { listener, host, port });
 
 impl Wire for Image {
@@ -19,13 +24,15 @@ impl Wire for Image {
         writer.put(&self.position);
         writer.put(&self.last_broker_epoch);
         writer.put(&self.next_producer_id);
+        writer.put(&self.defaults);
         map::put(writer, &self.brokers);
         map::put(writer, &self.cluster_configs);
         put_each(writer, self.broker_configs.iter(), |writer, (id, configs)| {
             writer.put(id);
             map::put(writer, configs);
         });
-        put_each(writer, self.topics(), |writer, topic| topic.encode(writer));
+        let mut numbers = BTreeMap::new();
+        put_each(writer, self.topics(), |writer, topic| put_topic(writer, topic, &mut numbers));
     }
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
@@ -33,59 +40,52 @@ impl Wire for Image {
         image.position = reader.get()?;
         image.last_broker_epoch = reader.get()?;
         image.next_producer_id = reader.get()?;
+        image.defaults = reader.get()?;
         image.brokers = Arc::new(map::get(reader)?);
         image.cluster_configs = Arc::new(map::get(reader)?);
         image.broker_configs = Arc::new(get_each(reader, |reader| Ok((reader.get()?, map::get(reader)?)))?);
-        get_each(reader, |reader| reader.get().map(|topic| image.put_topic(topic))).map(|()| image)
-    }
-}
-
-impl Wire for Topic {
-    fn encode(&self, writer: &mut Writer) {
-        writer.put(&self.id);
-        writer.put_str(&self.name);
-        map::put(writer, &self.configs);
-        writer.put(&self.partitions);
-    }
-
-    fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        let (id, name) = (reader.get()?, reader.get::<String>()?.into());
-        Ok(Self { id, name, configs: map::get(reader)?, partitions: reader.get()? })
+        let mut numbered = Vec::new();
+        get_each(reader, |reader| get_topic(reader, &mut numbered, &mut image.pool).map(|topic| image.put_topic(topic)))
+            .map(|()| image)
     }
 }
 
 /// Four varints a partition. The last numbers its replicas, which are spelled out where that number first appears.
-impl Wire for Partitions {
-    fn encode(&self, writer: &mut Writer) {
-        let mut numbers: BTreeMap<&Replicas, u64> = BTreeMap::new();
-        put_each(writer, self.iter(), |writer, (_, partition)| {
-            let leader = partition.leader.unwrap_or(NodeId::NONE);
-            for field in [leader.0, partition.leader_epoch.0, partition.partition_epoch] {
-                writer.put_unsigned_varint(field.cast_unsigned().into());
-            }
-            let next = numbers.len() as u64;
-            let number = *numbers.entry(&partition.replicas).or_insert(next);
-            writer.put_unsigned_varint(number);
-            if number == next {
-                partition.replicas.encode(writer);
-            }
-        });
-    }
+fn put_topic<'a>(writer: &mut Writer, topic: &'a Topic, numbers: &mut BTreeMap<&'a Replicas, u64>) {
+    writer.put(&topic.id);
+    writer.put_str(&topic.name);
+    map::put(writer, &topic.configs);
+    put_each(writer, topic.partitions.iter(), |writer, (_, partition)| {
+        let leader = partition.leader.unwrap_or(NodeId::NONE);
+        for field in [leader.0, partition.leader_epoch.0, partition.partition_epoch] {
+            writer.put_unsigned_varint(field.cast_unsigned().into());
+        }
+        let next = numbers.len() as u64;
+        let number = *numbers.entry(&partition.replicas).or_insert(next);
+        writer.put_unsigned_varint(number);
+        if number == next {
+            partition.replicas.encode(writer);
+        }
+    });
+}
 
-    fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        let mut numbered: Vec<Arc<Replicas>> = Vec::new();
-        get_each(reader, |reader| {
-            let mut field = || reader.unsigned_varint().map(|field| field as i32);
-            let (leader, leader_epoch, partition_epoch) = (NodeId(field()?).known(), LeaderEpoch(field()?), field()?);
-            let number = reader.unsigned_varint()? as usize;
-            if number == numbered.len() {
-                numbered.push(Arc::new(reader.get()?));
-            }
-            let replicas =
-                numbered.get(number).ok_or(DecodeError::Invalid("a partition has unknown replicas"))?.clone();
-            Ok(Partition { leader, leader_epoch, partition_epoch, replicas })
-        })
-    }
+fn get_topic(
+    reader: &mut Reader<'_>,
+    numbered: &mut Vec<Arc<Replicas>>,
+    pool: &mut ReplicaPool,
+) -> Result<Topic, DecodeError> {
+    let (id, name, configs) = (reader.get()?, reader.get::<String>()?.into(), map::get(reader)?);
+    let partitions = get_each(reader, |reader| {
+        let mut field = || reader.unsigned_varint().map(|field| field as i32);
+        let (leader, leader_epoch, partition_epoch) = (NodeId(field()?).known(), LeaderEpoch(field()?), field()?);
+        let number = reader.unsigned_varint()? as usize;
+        if number == numbered.len() {
+            numbered.push(pool.share(reader.get()?));
+        }
+        let replicas = numbered.get(number).ok_or(DecodeError::Invalid("a partition has unknown replicas"))?.clone();
+        Ok(Partition { leader, leader_epoch, partition_epoch, replicas })
+    })?;
+    Ok(Topic { id, name, configs, partitions })
 }
 
 impl Wire for Replicas {
@@ -94,14 +94,39 @@ impl Wire for Replicas {
             writer.put(node);
             writer.put(generation);
         });
-        put_each(writer, self.isr.iter(), Writer::put);
+        for subset in self.subsets() {
+            put_each(writer, subset.iter(), Writer::put);
+        }
+        writer.put(&self.log_ends);
     }
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let (nodes, generations) = get_each(reader, |reader| Ok((reader.get::<NodeId>()?, reader.get::<u32>()?)))?;
-        Ok(Self { nodes, generations, isr: get_each(reader, |reader| reader.get())? })
+        let mut replicas = Self { nodes, generations, ..Self::default() };
+        for subset in replicas.subsets_mut() {
+            *subset = get_each(reader, |reader| reader.get())?;
+        }
+        Ok(Self { log_ends: reader.get()?, ..replicas })
     }
 }
+
+impl Wire for BrokerState {
+    fn encode(&self, writer: &mut Writer) {
+        writer.put(&self.is_fenced());
+        writer.put(&self.is_shutting_down());
+    }
+
+    fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok(match (reader.get()?, reader.get()?) {
+            (false, false) => Self::Active,
+            (true, false) => Self::Fenced,
+            (false, true) => Self::ShuttingDown,
+            (true, true) => Self::Stopped,
+        })
+    }
+}
+
+stored_as_wire!(BrokerEpoch);
 
 impl Wire for BrokerEpoch {
     fn encode(&self, writer: &mut Writer) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use klamm_protocol::{ClusterId, NodeId, ProducerId, TopicId, Uuid};
 
-use super::{Broker, BrokerEpoch, ConfigResource, Configs, Topic};
+use super::{Broker, BrokerEpoch, ConfigResource, Configs, Policy, ReplicaPool, Topic};
 
 static NO_CONFIGS: Configs = Configs::new();
 
@@ -19,6 +19,7 @@ pub struct Image {
     pub(crate) position: u64,
     pub(crate) brokers: Arc<BTreeMap<NodeId, Broker>>,
     pub(crate) last_broker_epoch: BrokerEpoch,
+    pub(crate) defaults: Policy,
     pub(crate) cluster_configs: Arc<Configs>,
     pub(crate) broker_configs: Arc<BTreeMap<NodeId, Configs>>,
     pub(crate) next_producer_id: ProducerId,
@@ -27,6 +28,7 @@ pub struct Image {
     /// The names that hold a '.', by their spelling with '_' in its place.
     dotted_names: OrdMap<Arc<str>, Arc<str>>,
     partition_count: usize,
+    pub(crate) pool: ReplicaPool,
 }
 
 impl Image {
@@ -38,6 +40,7 @@ impl Image {
             position: 0,
             brokers: Arc::default(),
             last_broker_epoch: BrokerEpoch(0),
+            defaults: Policy::default(),
             cluster_configs: Arc::default(),
             broker_configs: Arc::default(),
             next_producer_id: ProducerId(0),
@@ -45,6 +48,7 @@ impl Image {
             topics_by_name: OrdMap::new(),
             dotted_names: OrdMap::new(),
             partition_count: 0,
+            pool: ReplicaPool::default(),
         }
     }
 

@@ -7,14 +7,19 @@ mod encoding;
 mod image;
 mod partition;
 mod partitions;
+mod policy;
+mod pool;
 #[cfg(test)]
 mod tests;
 mod topic;
 
-pub use broker::{Broker, BrokerEpoch, Endpoint};
+pub use broker::{Broker, BrokerEpoch, BrokerState, Endpoint};
 pub use configs::{ConfigResource, Configs};
 pub use diff::{PartitionChange, TopicChange};
 pub use image::Image;
+pub(crate) use partition::{Nodes, ReportedEnd};
 pub use partition::{Partition, Replicas};
 pub use partitions::Partitions;
+pub use policy::Policy;
+pub(crate) use pool::ReplicaPool;
 pub use topic::{CONSUMER_OFFSETS, Topic, is_internal};

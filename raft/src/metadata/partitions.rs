@@ -38,15 +38,23 @@ impl Partitions {
     }
 
     /// A copy with each partition replaced for which `change` gives a new one, or `None` if it gives none.
-    pub fn changed(&self, change: impl Fn(&Partition) -> Option<Partition>) -> Option<Self> {
+    pub fn changed(&self, mut change: impl FnMut(&Partition) -> Option<Partition>) -> Option<Self> {
         let mut copy = None;
         for (number, chunk) in self.chunks.iter().enumerate() {
-            if chunk.iter().any(|partition| change(partition).is_some()) {
-                let changed = chunk.iter().map(|partition| change(partition).unwrap_or_else(|| partition.clone()));
-                copy.get_or_insert_with(|| self.clone()).chunks[number] = changed.collect();
-            }
+            let Some((at, first)) = chunk.iter().enumerate().find_map(|(at, old)| Some((at, change(old)?))) else {
+                continue;
+            };
+            let rest = chunk[at + 1..].iter().map(|old| change(old).unwrap_or_else(|| old.clone()));
+            let changed = chunk[..at].iter().cloned().chain([first]).chain(rest);
+            copy.get_or_insert_with(|| self.clone()).chunks[number] = changed.collect();
         }
         copy
+    }
+
+    /// Replaces a partition that exists. Its chunk is copied only while another image shares it.
+    pub(crate) fn set(&mut self, index: PartitionIndex, partition: Partition) {
+        let at = index.0 as usize;
+        Arc::make_mut(&mut self.chunks[at / CHUNK_LEN])[at % CHUNK_LEN] = partition;
     }
 }
 

@@ -20,7 +20,11 @@ pub struct Topic {
 impl Topic {
     /// That of the first partition, which is what new partitions get.
     pub fn replication_factor(&self) -> usize {
-        self.partitions.iter().next().map_or(0, |(_, first)| first.replicas.nodes().len())
+        self.partitions.iter().next().map_or(0, |(_, first)| first.replicas.replication_factor())
+    }
+
+    pub(crate) fn with_partitions(&self, partitions: Partitions) -> Self {
+        Self { id: self.id, name: self.name.clone(), configs: self.configs.clone(), partitions }
     }
 }
 

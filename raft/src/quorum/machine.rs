@@ -59,10 +59,8 @@ impl Applied {
         let image = Arc::make_mut(&mut self.state.image);
         let partitions_before = image.partition_count();
         let answer = command.apply(image);
-        let visited = match command {
-            AnyCommand::RegisterBroker(_) => size_as_work(image),
-            _ => image.partition_count().abs_diff(partitions_before),
-        };
+        let visited =
+            if command.sweeps() { size_as_work(image) } else { image.partition_count().abs_diff(partitions_before) };
         self.replay_work += ITEM_WORK + encoded.len() + visited;
         Ok(answer)
     }
