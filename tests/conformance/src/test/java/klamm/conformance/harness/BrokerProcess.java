@@ -68,7 +68,7 @@ public abstract class BrokerProcess {
         return home;
     }
 
-    final Path log() {
+    public final Path log() {
         return home.resolve("broker.log");
     }
 

@@ -7,10 +7,13 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.Callable;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.StreamSupport;
 import org.apache.kafka.common.protocol.Errors;
 import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
 import org.awaitility.core.ThrowingRunnable;
 
 /** Assertions and small conveniences that every test uses. */
@@ -31,8 +34,20 @@ public final class Checks {
 
     /** Repeats the assertions until they hold. */
     public static void eventually(ThrowingRunnable assertions) {
-        Awaitility.await().pollInSameThread().dontCatchUncaughtExceptions().pollDelay(Duration.ZERO)
-            .pollInterval(Duration.ofMillis(20)).atMost(PATIENCE).untilAsserted(assertions);
+        polling().untilAsserted(assertions);
+    }
+
+    /** Repeats the question until its answer is accepted. */
+    public static <T> T askUntil(Callable<T> question, Predicate<T> accepted) {
+        return polling().until(question, accepted);
+    }
+
+    /** Repeats assertions that must hold all the while. */
+    public static void throughout(Duration period, Runnable assertions) {
+        polling().during(period).until(() -> {
+            assertions.run();
+            return true;
+        });
     }
 
     public static <T> T only(Collection<T> items) {
@@ -47,5 +62,10 @@ public final class Checks {
     /** A name that no other test uses. */
     public static String unique(String prefix) {
         return prefix + "-" + UUID.randomUUID();
+    }
+
+    private static ConditionFactory polling() {
+        return Awaitility.await().pollInSameThread().dontCatchUncaughtExceptions().pollDelay(Duration.ZERO)
+            .pollInterval(Duration.ofMillis(20)).atMost(PATIENCE);
     }
 }

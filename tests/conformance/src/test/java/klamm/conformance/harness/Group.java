@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResult;
@@ -76,6 +77,16 @@ public record Group(Connection wire, String id) {
             .setCommittedOffset(offset).setCommittedLeaderEpoch(leaderEpoch).setCommittedMetadata(metadata);
         return new OffsetCommitRequestData().setGroupId(id).setTopics(List.of(new OffsetCommitRequestTopic()
             .setName(partition.topic().name()).setTopicId(partition.topic().id()).setPartitions(List.of(entry))));
+    }
+
+    /** A commit of over 1 MiB: 300 entries, spread over the topic's partitions, with the longest metadata. */
+    public OffsetCommitRequestData hugeCommitRequest(Topic topic) {
+        int partitions = topic.metadata().partitions().size();
+        OffsetCommitRequestData request = commitRequest(topic.partition(0), 1, -1, "x".repeat(4096));
+        OffsetCommitRequestPartition entry = only(only(request.topics()).partitions());
+        only(request.topics()).setPartitions(
+            IntStream.range(0, 300).mapToObj(i -> entry.duplicate().setPartitionIndex(i % partitions)).toList());
+        return request;
     }
 
     /** Returns the error code of the request's only partition. */

@@ -7,7 +7,7 @@ import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
-import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.AlterConfigOp.OpType;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData.DescribeConfigsResource;
@@ -52,7 +52,7 @@ public record Settings(Connection wire, ConfigResource.Type type, String name) {
         });
     }
 
-    public IncrementalAlterConfigsRequestData alterRequest(AlterConfigOp.OpType operation, String key, String value) {
+    public IncrementalAlterConfigsRequestData alterRequest(OpType operation, String key, String value) {
         var resource = new IncrementalAlterConfigsRequestData.AlterConfigsResource().setResourceType(type.id())
             .setResourceName(name);
         resource.configs().add(new IncrementalAlterConfigsRequestData.AlterableConfig().setName(key).setValue(value)
@@ -70,12 +70,12 @@ public record Settings(Connection wire, ConfigResource.Type type, String name) {
         return only(reply.responses()).errorCode();
     }
 
-    public short alter(AlterConfigOp.OpType operation, String key, String value) {
+    public short alter(OpType operation, String key, String value) {
         return alter(alterRequest(operation, key, value), Connection.latest(ApiKeys.INCREMENTAL_ALTER_CONFIGS));
     }
 
     public void set(String key, String value) {
-        assertError(Errors.NONE, alter(AlterConfigOp.OpType.SET, key, value));
+        assertError(Errors.NONE, alter(OpType.SET, key, value));
         eventually(() -> assertEquals(List.of(value), map(describe(key).configs(), entry -> entry.value())));
     }
 }

@@ -1,11 +1,13 @@
 package klamm.conformance.records;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static klamm.conformance.harness.Checks.assertError;
 import static klamm.conformance.harness.Flavor.either;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import klamm.conformance.harness.Batch;
@@ -14,6 +16,7 @@ import klamm.conformance.harness.Codec;
 import klamm.conformance.harness.Partition;
 import net.jpountz.xxhash.XXHashFactory;
 import org.apache.kafka.common.compress.Compression;
+import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.RecordBatch;
@@ -82,8 +85,6 @@ class BadBatchTest extends BrokerTest {
                 good().claims(Integer.MAX_VALUE, Integer.MAX_VALUE - 1)),
             bad("compressed, fewer than claimed", Errors.INVALID_RECORD, good().codec(Codec.GZIP).claims(4, 3)),
             bad("compressed, more than claimed", Errors.INVALID_RECORD, good().codec(Codec.GZIP).claims(2, 1)),
-            bad("compressed, gaps in offsets", either(Errors.UNKNOWN_SERVER_ERROR, Errors.INVALID_RECORD),
-                good().codec(Codec.GZIP).offsetStep(2)),
             bad("last record cut short", Errors.INVALID_RECORD, good().editPayload(resized(-1))),
             bad("bytes after the last record", Errors.INVALID_RECORD, good().editPayload(resized(1))),
             bad("record longer than its fields", Errors.INVALID_RECORD, good().editPayload(firstByte(20))),
@@ -114,5 +115,13 @@ class BadBatchTest extends BrokerTest {
             frame[6] = (byte) (XXHashFactory.safeInstance().hash32().hash(frame, 4, 2, 0) >> 8);
             return frame;
         }));
+    }
+
+    @Test
+    void compressedRecordsWithGapsInTheirOffsetsAreNeverStoredAsSent() {
+        Partition partition = newPartition();
+        PartitionProduceResponse result = partition.produce(good().codec(Codec.GZIP).offsetStep(2));
+        assertError(either(Errors.UNKNOWN_SERVER_ERROR, Errors.NONE), result.errorCode());
+        assertEquals(either(List.of(), List.of(0L, 1L, 2L)), partition.fetch(0).offsets());
     }
 }

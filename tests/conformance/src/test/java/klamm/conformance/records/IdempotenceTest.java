@@ -1,19 +1,17 @@
 package klamm.conformance.records;
 
 import static klamm.conformance.harness.Checks.assertError;
-import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Flavor.either;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import klamm.conformance.harness.Batch;
 import klamm.conformance.harness.BrokerTest;
 import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Partition;
+import klamm.conformance.harness.ProducerIds;
 import klamm.conformance.harness.Topic;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.InitProducerIdResponseData;
@@ -30,37 +28,24 @@ class IdempotenceTest extends BrokerTest {
         return Batch.of("a", "b").producer(PRODUCER, epoch, sequence);
     }
 
-    private static InitProducerIdRequestData request() {
-        return new InitProducerIdRequestData().setTransactionalId(null).setTransactionTimeoutMs(Integer.MAX_VALUE);
-    }
-
-    private InitProducerIdResponseData init(InitProducerIdRequestData request, int version) {
-        AtomicReference<InitProducerIdResponseData> reply = new AtomicReference<>();
-        eventually(() -> {
-            reply.set(wire.call(request, version));
-            assertNotEquals(Errors.COORDINATOR_LOAD_IN_PROGRESS.code(), reply.get().errorCode());
-        });
-        return reply.get();
-    }
-
     @EveryVersion(ApiKeys.INIT_PRODUCER_ID)
     void eachCallGivesANewIdAtEpochZero(int version) {
-        InitProducerIdResponseData first = init(request(), version);
+        InitProducerIdResponseData first = ProducerIds.init(wire, ProducerIds.request(), version);
         assertError(Errors.NONE, first.errorCode());
         assertTrue(first.producerId() >= 0);
         assertEquals(0, first.producerEpoch());
-        InitProducerIdRequestData again = version < 3 ? request()
-            : request().setProducerId(first.producerId()).setProducerEpoch((short) 0);
-        InitProducerIdResponseData second = init(again, version);
+        InitProducerIdRequestData again = version < 3 ? ProducerIds.request()
+            : ProducerIds.request().setProducerId(first.producerId()).setProducerEpoch((short) 0);
+        InitProducerIdResponseData second = ProducerIds.init(wire, again, version);
         assertTrue(second.producerId() > first.producerId());
         assertEquals(0, second.producerEpoch());
     }
 
     @Test
     void refusesAMalformedInit() {
-        for (InitProducerIdRequestData request : List.of(request().setProducerId(5),
-                request().setProducerEpoch((short) 0), request().setTransactionalId(""))) {
-            InitProducerIdResponseData reply = init(request, 5);
+        for (InitProducerIdRequestData request : List.of(ProducerIds.request().setProducerId(5),
+                ProducerIds.request().setProducerEpoch((short) 0), ProducerIds.request().setTransactionalId(""))) {
+            InitProducerIdResponseData reply = ProducerIds.init(wire, request, 5);
             assertError(Errors.INVALID_REQUEST, reply.errorCode());
             assertEquals(-1, reply.producerId());
         }

@@ -19,6 +19,7 @@ import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Fetch;
 import klamm.conformance.harness.Fetched;
 import klamm.conformance.harness.Group;
+import klamm.conformance.harness.Group.Committed;
 import klamm.conformance.harness.Partition;
 import klamm.conformance.harness.Settings;
 import klamm.conformance.harness.Topic;
@@ -98,7 +99,7 @@ class DeleteTopicsTest extends BrokerTest {
         assertEquals(List.of("new"), fresh.fetch(0).values());
         assertEquals(Settings.DEFAULT, fresh.topic().settings().get("retention.bytes").configSource());
         assertError(Errors.UNKNOWN_TOPIC_ID, old.fetch(0).errorCode());
-        eventually(() -> assertEquals(Group.Committed.NOTHING, group.committed(fresh, 8)));
+        eventually(() -> assertEquals(Committed.NOTHING, group.committed(fresh, 8)));
         assertEquals(5, group.committed(bystander).offset());
     }
 
