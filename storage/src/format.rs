@@ -98,6 +98,29 @@ pub fn split_framed(input: &[u8]) -> Result<(&[u8], &[u8]), FrameError> {
     if found == frame(&[record]) { Ok((record, rest)) } else { Err(FrameError::Crc) }
 }
 
+/// An error that says that stored bytes are not what was written.
+pub(crate) fn damage(cause: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.to_string())
+}
+
+/// Lays a struct out as the listed fields, in order. Fields that are not stored come from the expression after `..`.
+macro_rules! stored {
+    ($name:ident { $($field:ident),* } $(.. $rest:expr)?) => {
+        impl klamm_protocol::wire::Wire for $name {
+            fn encode(&self, writer: &mut klamm_protocol::wire::Writer) {
+                $(writer.put(&{ self.$field });)*
+            }
+
+            fn decode(
+                reader: &mut klamm_protocol::wire::Reader<'_>,
+            ) -> Result<Self, klamm_protocol::wire::DecodeError> {
+                Ok(Self { $($field: reader.get()?,)* $(..$rest)? })
+            }
+        }
+    };
+}
+pub(crate) use stored;
+
 #[cfg(test)]
 mod tests {
     use super::*;

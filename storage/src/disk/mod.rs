@@ -47,7 +47,7 @@ pub trait Disk: Debug + Send + Sync {
     fn create(&self, path: &Path) -> io::Result<Arc<dyn File>>;
     /// Opens an existing file for reading and writing.
     fn open(&self, path: &Path) -> io::Result<Arc<dyn File>>;
-    /// Renames a file within its directory, atomically replacing `to`.
+    /// Renames a file, replacing `to`. Within one directory that is atomic, also across a power loss.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove(&self, path: &Path) -> io::Result<()>;
     /// The names in a directory, sorted.
@@ -75,15 +75,10 @@ pub trait File: Debug + Send + Sync {
     fn sync(&self) -> io::Result<()>;
     /// Starts writing a range to the device. It promises nothing, and waits only while the device's queue is full.
     fn start_write_back(&self, position: u64, len: u64) -> io::Result<()>;
-    /// Maps the whole file read-only. The file must not change while any part of the result is alive.
-    fn map(&self) -> io::Result<Bytes>;
     /// The descriptor to hand to `sendfile`, if the file has one.
     fn descriptor(&self) -> Option<BorrowedFd<'_>>;
-
-    /// Whether a range is in memory, judged by its two ends.
-    fn is_cached(&self, position: u64, len: u64) -> bool {
-        len == 0 || [position, position + len - 1].iter().all(|&end| self.read_at(&mut [0], end, Wait::Never).is_ok())
-    }
+    /// Whether a range is in memory, so that sending it would not wait for the device.
+    fn is_cached(&self, position: u64, len: u64) -> bool;
 
     fn read_bytes(&self, position: u64, len: usize, wait: Wait) -> io::Result<Bytes> {
         let mut buffer = vec![0; len];

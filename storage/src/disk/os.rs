@@ -7,7 +7,6 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use smallvec::SmallVec;
 
 use super::{Disk, File, Lock, Space, Wait, unless};
@@ -127,10 +126,11 @@ impl File for OsFile {
         system::start_write_back(&self.0, position, len)
     }
 
-    #[expect(unsafe_code, reason = "mmap")]
-    fn map(&self) -> io::Result<Bytes> {
-        // SAFETY: callers map only files that they never change again, in a directory that they have locked.
-        Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(&self.0) }?))
+    fn is_cached(&self, position: u64, len: u64) -> bool {
+        let probe = |position| system::read_cached(&self.0, &mut [0], position).is_ok();
+        len == 0
+            || system::is_cached(&self.0, position, len)
+                .unwrap_or_else(|| [position + len / 2, position, position + len - 1].into_iter().all(probe))
     }
 
     fn descriptor(&self) -> Option<BorrowedFd<'_>> {
@@ -158,6 +158,18 @@ mod system {
         }
     }
 
+    /// Asks `cachestat`, which has no answer before Linux 6.5, and sees no page at all through overlayfs.
+    #[expect(unsafe_code, reason = "no safe wrapper offers cachestat")]
+    pub(super) fn is_cached(file: &File, position: u64, len: u64) -> Option<bool> {
+        const SYS_CACHESTAT: libc::c_long = 451;
+        let (range, mut counts) = ([position, len], [0u64; 5]);
+        // SAFETY: the arrays have the layouts of `struct cachestat_range` and `struct cachestat`, and outlive the call.
+        let status = unsafe { libc::syscall(SYS_CACHESTAT, file.as_raw_fd(), range.as_ptr(), counts.as_mut_ptr(), 0) };
+        let (cached_pages, page_bytes) = (counts[0], rustix::param::page_size() as u64);
+        let pages = (position + len).div_ceil(page_bytes) - position / page_bytes;
+        (status == 0 && cached_pages > 0).then_some(cached_pages >= pages)
+    }
+
     #[expect(unsafe_code, reason = "no safe wrapper offers sync_file_range")]
     pub(super) fn start_write_back(file: &File, position: u64, len: u64) -> io::Result<()> {
         // SAFETY: the call takes no pointer, and `file` keeps the descriptor open.
@@ -180,6 +192,10 @@ mod system {
 
     pub(super) fn read_cached(file: &File, buffer: &mut [u8], position: u64) -> io::Result<()> {
         file.read_exact_at(buffer, position)
+    }
+
+    pub(super) fn is_cached(_: &File, _position: u64, _len: u64) -> Option<bool> {
+        Some(true)
     }
 
     pub(super) fn start_write_back(_: &File, _position: u64, _len: u64) -> io::Result<()> {

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 
 use super::{Disk, File, Lock, Space, Wait};
@@ -145,8 +144,8 @@ impl File for RevocableFile {
         self.gate.pass(|| self.file.start_write_back(position, len))
     }
 
-    fn map(&self) -> io::Result<Bytes> {
-        self.gate.pass(|| self.file.map())
+    fn is_cached(&self, position: u64, len: u64) -> bool {
+        self.gate.pass(|| Ok(self.file.is_cached(position, len))).unwrap_or(false)
     }
 
     fn descriptor(&self) -> Option<BorrowedFd<'_>> {

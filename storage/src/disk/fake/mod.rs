@@ -9,7 +9,6 @@ use std::os::fd::BorrowedFd;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -208,10 +207,13 @@ impl Disk for FakeDisk {
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         let state = self.changing()?;
         let (contents, (dir, old), (target, new)) = (state.file(from)?, state.parent(from)?, state.parent(to)?);
-        if !Arc::ptr_eq(&dir, &target) {
-            return Err(ErrorKind::CrossesDevices.into());
+        let (unlink, link) = ((old, None), (new, Some(Entry::File(contents))));
+        if Arc::ptr_eq(&dir, &target) {
+            dir.lock().relink(vec![unlink, link]);
+        } else {
+            dir.lock().relink(vec![unlink]);
+            target.lock().relink(vec![link]);
         }
-        dir.lock().relink(vec![(old, None), (new, Some(Entry::File(contents)))]);
         Ok(())
     }
 
@@ -350,8 +352,8 @@ impl File for FakeFile {
         self.running().map(drop)
     }
 
-    fn map(&self) -> io::Result<Bytes> {
-        self.read_all()
+    fn is_cached(&self, position: u64, len: u64) -> bool {
+        len == 0 || self.read_at(&mut [0], position + len - 1, Wait::Never).is_ok()
     }
 
     fn descriptor(&self) -> Option<BorrowedFd<'_>> {

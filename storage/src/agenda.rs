@@ -1,0 +1,131 @@
+//! The work that logs leave for maintenance, so that it never has to visit them to find any.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+
+use klamm_protocol::Timestamp;
+use parking_lot::Mutex;
+
+use crate::StoreConfig;
+use crate::files::FileName;
+use crate::files::SegmentName;
+use crate::health::Alarm;
+
+/// A log's place in the store's table.
+pub(crate) type Slot = u32;
+
+pub(crate) const NEVER: Timestamp = Timestamp(i64::MAX);
+pub(crate) const AT_ONCE: Timestamp = Timestamp(i64::MIN);
+
+pub(crate) struct Agenda {
+    pub(crate) alarm: Arc<Alarm>,
+    pub(crate) changes: Mutex<Changes>,
+    pub(crate) retention: Deadlines,
+    pub(crate) flushes: Deadlines,
+    pub(crate) write_backs: Mutex<Vec<(FileName, Range<u32>)>>,
+    /// Shared logs that were due to move or be restated when their batches were not in memory.
+    pub(crate) overgrown: Mutex<BTreeSet<Slot>>,
+    /// The bytes of the shared files that some log still needs.
+    pub(crate) live_shared_bytes: AtomicI64,
+    /// The producers that logs remember besides their first.
+    pub(crate) further_producers: AtomicI64,
+    pub(crate) checkpoint_wanted: AtomicBool,
+    unsynced_bytes: AtomicU64,
+    unsynced_batches: AtomicU64,
+    limit: Backlog,
+}
+
+/// What has happened since the last checkpoint began.
+#[derive(Default)]
+pub(crate) struct Changes {
+    pub(crate) logs: Vec<Slot>,
+    /// Recovery may need these segments until a checkpoint has covered their logs.
+    pub(crate) dropped: Vec<SegmentName>,
+}
+
+/// How much recovery would have to read.
+#[derive(Clone, Copy)]
+pub(crate) struct Backlog {
+    pub(crate) bytes: u64,
+    batches: u64,
+}
+
+impl Agenda {
+    pub(crate) fn new(config: &StoreConfig, alarm: Arc<Alarm>) -> Self {
+        Self {
+            alarm,
+            changes: Mutex::default(),
+            retention: Deadlines::default(),
+            flushes: Deadlines::default(),
+            write_backs: Mutex::default(),
+            overgrown: Mutex::default(),
+            live_shared_bytes: 0.into(),
+            further_producers: 0.into(),
+            checkpoint_wanted: false.into(),
+            unsynced_bytes: 0.into(),
+            unsynced_batches: 0.into(),
+            limit: Backlog {
+                bytes: config.checkpoint_bytes.min(config.max_unsynced_bytes),
+                batches: config.checkpoint_batches,
+            },
+        }
+    }
+
+    pub(crate) fn count_write(&self, bytes: usize) {
+        self.unsynced_bytes.fetch_add(bytes as u64, Relaxed);
+        self.unsynced_batches.fetch_add(1, Relaxed);
+        if self.is_backlog_over_limit() {
+            self.alarm.ring();
+        }
+    }
+
+    pub(crate) fn backlog(&self) -> Backlog {
+        Backlog { bytes: self.unsynced_bytes.load(Relaxed), batches: self.unsynced_batches.load(Relaxed) }
+    }
+
+    pub(crate) fn is_backlog_over_limit(&self) -> bool {
+        let backlog = self.backlog();
+        backlog.bytes >= self.limit.bytes || backlog.batches >= self.limit.batches
+    }
+
+    pub(crate) fn clear_backlog(&self, covered: Backlog) {
+        self.unsynced_bytes.fetch_sub(covered.bytes, Relaxed);
+        self.unsynced_batches.fetch_sub(covered.batches, Relaxed);
+    }
+
+    pub(crate) fn want_checkpoint(&self) {
+        self.checkpoint_wanted.store(true, Relaxed);
+        self.alarm.ring();
+    }
+
+    pub(crate) fn drop_segments(&self, segments: Vec<SegmentName>) {
+        if !segments.is_empty() {
+            self.changes.lock().dropped.extend(segments);
+            self.want_checkpoint();
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Deadlines(Mutex<BTreeSet<(Timestamp, Slot)>>);
+
+impl Deadlines {
+    /// Moves a log's deadline, either end of which may be [`NEVER`]. Returns whether it is now the first.
+    pub(crate) fn change(&self, slot: Slot, from: Timestamp, to: Timestamp) -> bool {
+        let mut deadlines = self.0.lock();
+        deadlines.remove(&(from, slot));
+        to != NEVER && deadlines.insert((to, slot)) && deadlines.first() == Some(&(to, slot))
+    }
+
+    pub(crate) fn first(&self) -> Option<Timestamp> {
+        self.0.lock().first().map(|(deadline, _)| *deadline)
+    }
+
+    pub(crate) fn take_due(&self, now: Timestamp) -> impl Iterator<Item = Slot> + use<> {
+        let mut deadlines = self.0.lock();
+        let later = deadlines.split_off(&(now + 1, 0));
+        std::mem::replace(&mut *deadlines, later).into_iter().map(|(_, slot)| slot)
+    }
+}

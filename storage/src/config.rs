@@ -1,0 +1,80 @@
+//! The settings of a log and of the store.
+
+/// A topic's storage settings, under Kafka's names and with its defaults. `None` is no limit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogConfig {
+    pub segment_bytes: u32,
+    pub segment_ms: i64,
+    pub segment_jitter_ms: i64,
+    pub segment_index_bytes: u32,
+    pub index_interval_bytes: u32,
+    pub retention_ms: Option<i64>,
+    pub retention_bytes: Option<u64>,
+    /// Whether `cleanup.policy` has `delete`. Without it retention removes nothing.
+    pub delete: bool,
+    pub flush_messages: Option<i64>,
+    pub flush_ms: Option<i64>,
+}
+
+const WEEK_MS: i64 = 7 * DAY_MS;
+const DAY_MS: i64 = 24 * 60 * 60 * 1000;
+
+impl LogConfig {
+    /// What a recovered log goes by until it is given its topic's settings.
+    pub(crate) const UNSET: Self = Self {
+        segment_bytes: 1 << 30,
+        segment_ms: WEEK_MS,
+        segment_jitter_ms: 0,
+        segment_index_bytes: 10 << 20,
+        index_interval_bytes: 4096,
+        retention_ms: Some(WEEK_MS),
+        retention_bytes: None,
+        delete: false,
+        flush_messages: None,
+        flush_ms: None,
+    };
+}
+
+impl Default for LogConfig {
+    fn default() -> Self {
+        Self { delete: true, ..Self::UNSET }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoreConfig {
+    /// A log moves to files of its own somewhere between half of this and all of it. 0 turns sharing off.
+    pub shared_bytes: u32,
+    /// The size at which a shared file is closed and the next one begun.
+    pub shared_file_bytes: u32,
+    pub max_open_files: usize,
+    pub producer_id_expiration_ms: i64,
+    /// How many producers the store remembers, besides the one that each log holds itself.
+    pub max_producers: usize,
+    /// A checkpoint is due after so many bytes, or after `checkpoint_batches`. Together they bound recovery.
+    pub checkpoint_bytes: u64,
+    pub checkpoint_batches: u64,
+    /// The store is congested while more than this awaits a checkpoint.
+    pub max_unsynced_bytes: u64,
+    /// Write-back starts whenever a segment has grown by this much.
+    pub write_back_bytes: u32,
+    /// The room that is set aside for a full disk, unless that is over a sixteenth of the disk.
+    pub reserve_bytes: u64,
+}
+
+impl Default for StoreConfig {
+    fn default() -> Self {
+        Self {
+            shared_bytes: 64 << 10,
+            shared_file_bytes: 16 << 20,
+            max_open_files: 512,
+            producer_id_expiration_ms: DAY_MS,
+            max_producers: 1_000_000,
+            checkpoint_bytes: 1 << 30,
+            checkpoint_batches: 1_000_000,
+            max_unsynced_bytes: 3 << 30,
+            write_back_bytes: 8 << 20,
+            reserve_bytes: 8 << 20,
+        }
+    }
+}

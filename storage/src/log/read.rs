@@ -1,0 +1,121 @@
+//! Reading batches by offset.
+
+use std::io::{self, ErrorKind};
+
+use klamm_protocol::Offset;
+
+use super::Log;
+use super::state::{Body, State};
+use crate::disk::Wait;
+use crate::segment::{Bound, Mark, Run};
+use crate::{Error, ReadError, Slice};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Read {
+    /// The excerpt begins with the batch that holds this offset, or with the first after it.
+    pub offset: Offset,
+    /// No batch that ends after this is returned.
+    pub limit: Offset,
+    pub max_bytes: usize,
+    /// The first batch is returned even if it is larger than `max_bytes`.
+    pub at_least_one: bool,
+}
+
+/// Whole batches, all from one segment.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    pub batches: Slice,
+    /// Where the next read goes on.
+    pub next_offset: Offset,
+    /// Whether nothing is left between the excerpt and the read's limit.
+    pub reached_limit: bool,
+}
+
+impl Log {
+    /// Blocking only if `wait` allows it.
+    pub fn read(&self, read: Read, wait: Wait) -> Result<Excerpt, ReadError> {
+        let (mut is_in_range, mut limit) = (false, read.limit);
+        let pick = |state: &State| {
+            is_in_range = (state.summary.start..=state.summary.end).contains(&read.offset);
+            limit = read.limit.min(state.summary.end);
+            (is_in_range && read.offset < limit).then_some(read.offset)
+        };
+        let Some(run) = self.run_at(pick, wait)? else {
+            let empty = Excerpt { batches: Slice::default(), next_offset: read.offset, reached_limit: true };
+            return if is_in_range { Ok(empty) } else { Err(ReadError::OutOfRange) };
+        };
+        let (excerpt, stop) = self.judged(excerpt(&run, Read { limit, ..read }))?;
+        if let Some(segment) = run.segment()
+            && let Body::Own(segments) = &mut self.lock().body
+        {
+            segments.note_read(segment.serial, stop);
+        }
+        Ok(excerpt)
+    }
+
+    /// The size of the batches from the one that holds `offset` up to `limit`. It is `u64::MAX` where measuring would
+    /// wait for the device or fails, so that the caller goes on to read.
+    pub fn bytes_between(&self, offset: Offset, limit: Offset) -> u64 {
+        self.measure(offset, limit).unwrap_or(u64::MAX)
+    }
+
+    fn measure(&self, offset: Offset, limit: Offset) -> Result<u64, Error> {
+        let pick = |state: &State| Some(offset.max(state.summary.start)).filter(|offset| *offset < limit);
+        let Some(first) = self.run_at(pick, Wait::Never)? else { return Ok(0) };
+        let position =
+            |run: &Run, offset| self.judged(run.seek(Bound::Offset(offset))).map(|mark| u64::from(mark.position));
+        let mut bytes = position(&first, limit)? - position(&first, offset)?;
+        if first.last.offset >= limit || first.segment().is_none() {
+            return Ok(bytes);
+        }
+        let state = self.lock();
+        let later = state.segments().map(|segments| segments.after(first.last.offset)).unwrap_or_default();
+        let whole = later.iter().take_while(|segment| segment.end.offset <= limit);
+        bytes += whole.map(|segment| u64::from(segment.end.position)).sum::<u64>();
+        drop(state);
+        let last = self.run_at(|state| Some(limit).filter(|limit| *limit >= state.summary.start), Wait::Never)?;
+        Ok(bytes + last.map_or(Ok(0), |last| position(&last, limit))?)
+    }
+
+    /// The batches around the offset that `pick` chooses under the lock. They are opened without it.
+    pub(super) fn run_at(
+        &self,
+        mut pick: impl FnMut(&State) -> Option<Offset>,
+        wait: Wait,
+    ) -> Result<Option<Run<'_>>, Error> {
+        loop {
+            let state = self.lock_usable()?;
+            let Some(offset) = pick(&state).filter(|offset| *offset < state.summary.end) else { return Ok(None) };
+            let (last, chain) = (state.last, state.chain().copied().unwrap_or_default());
+            let view = state.segments().and_then(|segments| segments.view(self.id(), offset));
+            drop(state);
+            let opened = match view {
+                Some(view) => Run::open(self.files(), view, wait),
+                None => chain.gather(&self.context().journal, (self.id(), last), offset, wait),
+            };
+            match opened {
+                // The log has changed meanwhile, and the file that it left has been removed.
+                Err(error) if error.kind() == ErrorKind::NotFound && self.lock().last != last => {}
+                opened => return self.judged(opened).map(Some),
+            }
+        }
+    }
+
+    pub(super) fn judged<T>(&self, result: io::Result<T>) -> Result<T, Error> {
+        result.map_err(|error| self.judge(&mut self.lock(), error.into()))
+    }
+}
+
+fn excerpt(run: &Run, read: Read) -> io::Result<(Excerpt, Mark)> {
+    let from = run.seek(Bound::Offset(read.offset))?;
+    let max_position = from.position.saturating_add(read.max_bytes.try_into().unwrap_or(u32::MAX));
+    let mut to = run.seek(Bound::Position(max_position))?;
+    if to == from && read.at_least_one {
+        to = run.walk(from).next().transpose()?.map_or(from, |(_, batch)| from.after(&batch));
+    }
+    let reached_limit = to.offset >= read.limit;
+    if to.offset > read.limit {
+        to = run.seek(Bound::Offset(read.limit))?;
+    }
+    Ok((Excerpt { batches: run.slice(from, to)?, next_offset: to.offset.max(read.offset), reached_limit }, to))
+}

@@ -1,0 +1,188 @@
+//! What a log holds in memory, and the part of it that is stored.
+
+use std::sync::Arc;
+
+use klamm_protocol::records::BatchHeader;
+use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
+use klamm_protocol::{Offset, Timestamp};
+
+use super::chain::Chain;
+use super::epochs::Epochs;
+use super::producers::Producers;
+use crate::agenda::{NEVER, Slot};
+use crate::files::SegmentName;
+use crate::journal::Link;
+use crate::segment::Segments;
+use crate::{Error, LogConfig, LogId};
+
+/// What a log's batches add up to, wherever they are kept.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Summary {
+    pub(super) start: Offset,
+    pub(super) high_watermark: Offset,
+    pub(super) end: Offset,
+    pub(super) epochs: Epochs,
+    pub(super) producers: Producers,
+}
+
+impl Summary {
+    pub(super) fn note(&mut self, batch: &BatchHeader, now: Timestamp) {
+        self.epochs.note(batch.leader_epoch, batch.base_offset.max(self.start));
+        self.producers.note(batch, now);
+        self.end = batch.end_offset();
+    }
+
+    /// Producers outlive their batches.
+    pub(super) fn trim(&mut self, start: Offset) {
+        self.start = self.start.max(start);
+        self.high_watermark = self.high_watermark.max(start);
+        self.end = self.end.max(start);
+        self.epochs.trim(self.start);
+    }
+}
+
+impl Wire for Summary {
+    fn encode(&self, writer: &mut Writer) {
+        for offset in [self.start, self.high_watermark, self.end] {
+            writer.put_unsigned_varint(offset.0 as u64);
+        }
+        writer.put(&self.epochs);
+        writer.put(&self.producers);
+    }
+
+    fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        let mut offset = || reader.unsigned_varint().map(|offset| Offset(offset as i64));
+        let (start, high_watermark, end) = (offset()?, offset()?, offset()?);
+        Ok(Self { start, high_watermark, end, epochs: reader.get()?, producers: reader.get()? })
+    }
+}
+
+/// Where a log's batches are. An empty log is a shared one with no links.
+#[derive(Debug)]
+pub(super) enum Body {
+    Shared(Chain),
+    Own(Box<Segments>),
+}
+
+impl Wire for Body {
+    fn encode(&self, writer: &mut Writer) {
+        writer.put(&matches!(self, Self::Own(_)));
+        match self {
+            Self::Shared(chain) => writer.put(chain),
+            Self::Own(segments) => writer.put(&**segments),
+        }
+    }
+
+    fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Ok(if reader.get()? { Self::Own(Box::new(reader.get()?)) } else { Self::Shared(reader.get()?) })
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Damage {
+    pub(super) cause: Arc<str>,
+    /// Recovery found it, and would not find it again. What a read finds is forgotten at a restart, which is the way
+    /// back to the sound records around it.
+    pub(super) is_lasting: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct State {
+    pub(super) summary: Summary,
+    pub(super) body: Body,
+    /// The log's last record in the shared files.
+    pub(super) last: Link,
+    pub(super) synced_end: Offset,
+    /// Counts truncations, so that a sync that began before one vouches for no offset after it.
+    pub(super) cuts: u32,
+    pub(super) damage: Option<Box<Damage>>,
+    pub(super) is_deleted: bool,
+    pub(super) config: Option<Arc<LogConfig>>,
+    pub(super) slot: Slot,
+    /// Whether the agenda lists it for the next checkpoint, and for a timed flush.
+    pub(super) is_changed: bool,
+    pub(super) is_flush_due: bool,
+    pub(super) retention_due: Timestamp,
+}
+
+impl State {
+    pub(super) fn new(config: Option<Arc<LogConfig>>, slot: Slot) -> Self {
+        Self {
+            summary: Summary::default(),
+            body: Body::Shared(Chain::default()),
+            last: Link::default(),
+            synced_end: Offset(0),
+            cuts: 0,
+            damage: None,
+            is_deleted: false,
+            config,
+            slot,
+            is_changed: false,
+            is_flush_due: false,
+            retention_due: NEVER,
+        }
+    }
+
+    pub(super) fn config(&self) -> &LogConfig {
+        self.config.as_deref().unwrap_or(&LogConfig::UNSET)
+    }
+
+    pub(super) fn check_usable(&self) -> Result<(), Error> {
+        match &self.damage {
+            _ if self.is_deleted => Err(Error::Deleted),
+            Some(damage) => Err(Error::Offline(damage.cause.clone())),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn chain(&self) -> Option<&Chain> {
+        match &self.body {
+            Body::Shared(chain) => Some(chain),
+            Body::Own(_) => None,
+        }
+    }
+
+    pub(super) fn segments(&self) -> Option<&Segments> {
+        match &self.body {
+            Body::Shared(_) => None,
+            Body::Own(segments) => Some(segments),
+        }
+    }
+
+    pub(super) fn size_bytes(&self) -> u64 {
+        match &self.body {
+            Body::Shared(chain) => chain.size_bytes.into(),
+            Body::Own(segments) => segments.size_bytes(),
+        }
+    }
+
+    /// Takes on what a record that restates or cuts the log says.
+    pub(super) fn replace(&mut self, summary: Summary, body: Body) {
+        self.synced_end = self.synced_end.min(summary.end);
+        (self.summary, self.body) = (summary, body);
+    }
+
+    /// Moves the start of an own log, and returns the segments that this drops.
+    pub(super) fn trim_own(&mut self, id: LogId, start: Offset) -> Vec<SegmentName> {
+        self.summary.trim(start);
+        match &mut self.body {
+            Body::Shared(_) => Vec::new(),
+            Body::Own(segments) => segments.trim(id, start),
+        }
+    }
+
+    /// Writes the log's entry in a checkpoint.
+    pub(super) fn encode(&self, writer: &mut Writer) {
+        writer.put(&self.last);
+        writer.put(&self.summary);
+        writer.put(&self.body);
+        writer.put(&self.damage.as_ref().filter(|damage| damage.is_lasting).map(|damage| damage.cause.to_string()));
+    }
+
+    pub(super) fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        let (last, summary, body) = (reader.get()?, reader.get::<Summary>()?, reader.get()?);
+        let damage = reader.get::<Option<String>>()?;
+        let damage = damage.map(|cause| Box::new(Damage { cause: cause.into(), is_lasting: true }));
+        Ok(Self { last, synced_end: summary.end, summary, body, damage, ..Self::new(None, 0) })
+    }
+}
