@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use klamm_raft::metadata::Configs;
+use klamm_storage::StoreConfig;
 
 use super::{
     ConfigError, Settings, inert,
@@ -73,6 +74,14 @@ impl BrokerConfig {
     /// Whether Kafka's own defaults and rough edges were asked for.
     pub(crate) fn strict(&self) -> bool {
         self.strict
+    }
+
+    pub(crate) fn store_config(&self) -> StoreConfig {
+        StoreConfig {
+            shared_bytes: self.get(keys::LOG_SHARED_BYTES) as u32,
+            producer_id_expiration_ms: self.get(keys::PRODUCER_ID_EXPIRATION_MS).into(),
+            ..StoreConfig::default()
+        }
     }
 
     fn statics(&self) -> &Arc<Layer> {

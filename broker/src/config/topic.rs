@@ -1,10 +1,13 @@
 //! A topic's effective settings, in the form that the path of a record reads, and the rules for its overrides.
 
+use std::sync::Arc;
+
 use klamm_protocol::{
     ApiError, ErrorCode,
     records::{Compression, TimestampType},
 };
 use klamm_raft::metadata::Configs;
+use klamm_storage::LogConfig;
 
 use super::{
     BrokerConfig, keys,
@@ -14,6 +17,7 @@ use super::{
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct TopicConfig {
+    pub log: Arc<LogConfig>,
     pub max_message_bytes: usize,
     pub max_decompressed_bytes: usize,
     pub timestamp_type: TimestampType,
@@ -40,6 +44,7 @@ impl TopicConfig {
         let deletes = policy.iter().any(|policy| policy == "delete");
         let (compression, compression_level) = topic.compression();
         Self {
+            log: Arc::new(topic.log_config(deletes)),
             max_message_bytes: topic.get(keys::MAX_MESSAGE_BYTES) as usize,
             max_decompressed_bytes: topic.get(keys::MAX_DECOMPRESSED_MESSAGE_BYTES) as usize,
             timestamp_type: match topic.get(keys::MESSAGE_TIMESTAMP_TYPE).as_str() {
@@ -96,6 +101,22 @@ impl TopicView<'_> {
         match overridden(&key.setting, self.overrides) {
             Some(value) => key.read(&value),
             None => self.broker.get(key),
+        }
+    }
+
+    fn log_config(&self, delete: bool) -> LogConfig {
+        let limit = |key| Some(self.get(key)).filter(|limit| (0..i64::MAX).contains(limit));
+        LogConfig {
+            segment_bytes: self.get(keys::INTERNAL_SEGMENT_BYTES).unwrap_or(self.get(keys::SEGMENT_BYTES)) as u32,
+            segment_ms: self.get(keys::SEGMENT_MS),
+            segment_jitter_ms: self.get(keys::SEGMENT_JITTER_MS),
+            segment_index_bytes: self.get(keys::SEGMENT_INDEX_BYTES) as u32,
+            index_interval_bytes: self.get(keys::INDEX_INTERVAL_BYTES) as u32,
+            retention_ms: limit(keys::RETENTION_MS),
+            retention_bytes: limit(keys::RETENTION_BYTES).map(i64::unsigned_abs),
+            delete,
+            flush_messages: limit(keys::FLUSH_MESSAGES),
+            flush_ms: limit(keys::FLUSH_MS),
         }
     }
 

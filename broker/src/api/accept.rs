@@ -1,0 +1,60 @@
+//! Taking in connections.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tracing::warn;
+
+use super::call::Peer;
+use super::connection::Connection;
+use super::door::Door;
+use crate::config::{self, keys};
+use crate::env::{Listener, Socket};
+use crate::net::ConnectionId;
+
+/// An accept fails when descriptors have run out, and trying again at once would only spin.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+impl Door {
+    pub(crate) async fn accept(self: Arc<Self>, listener: Arc<config::Listener>, socket: Box<dyn Listener>) {
+        loop {
+            let accepted = socket.accept().await;
+            if let Err(cause) = accepted.and_then(|socket| self.admit(&listener, socket)) {
+                // A client that has left already is nobody's fault.
+                if !matches!(cause.kind(), io::ErrorKind::NotConnected | io::ErrorKind::ConnectionAborted) {
+                    warn!("listener {} cannot take a connection: {cause}", listener.name);
+                    tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+                }
+            }
+        }
+    }
+
+    fn admit(self: &Arc<Self>, listener: &Arc<config::Listener>, socket: Box<dyn Socket>) -> io::Result<()> {
+        let (local, remote) = (socket.local_address()?, socket.remote_address()?);
+        let config =
+            self.broker.get().map_or_else(|| self.config.clone(), |broker| broker.replicas.view().config.clone());
+        let max = config.get(keys::MAX_CONNECTIONS) as usize;
+        if self.open.load(Ordering::Relaxed) >= max {
+            warn!("closing the connection from {remote}: max.connections is {max}");
+            return Ok(());
+        }
+        if let Some(stream) = socket.as_tcp().map(socket2::SockRef::from) {
+            let size = |key| usize::try_from(config.get::<i32>(key)).ok();
+            size(keys::SOCKET_SEND_BUFFER_BYTES).map(|bytes| stream.set_send_buffer_size(bytes)).transpose()?;
+            size(keys::SOCKET_RECEIVE_BUFFER_BYTES).map(|bytes| stream.set_recv_buffer_size(bytes)).transpose()?;
+        }
+
+        let id = ConnectionId(self.next_id.fetch_add(1, Ordering::Relaxed));
+        let peer = Peer { id, listener: listener.clone(), local, remote };
+        let connection = Connection::new(self.clone(), peer, socket);
+        let door = self.clone();
+        self.open.fetch_add(1, Ordering::Relaxed);
+        self.env.spawn(async move {
+            let _closed_by = connection.serve().await;
+            door.open.fetch_sub(1, Ordering::Relaxed);
+        });
+        Ok(())
+    }
+}

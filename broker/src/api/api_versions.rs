@@ -1,0 +1,81 @@
+//! ApiVersions 0 to 5: what this broker speaks. From version 5 a client may say which node it meant to reach.
+
+use klamm_protocol::ErrorCode;
+use klamm_protocol::messages::api_versions::*;
+use klamm_protocol::messages::produce::ProduceRequest;
+use klamm_protocol::messages::{Message, Request};
+
+use super::Call;
+use super::table::APIS;
+
+const METADATA_VERSION: &str = "metadata.version";
+/// The level that Kafka calls 4.4-IV2. Tools read it to learn which release they talk to.
+const METADATA_LEVEL: i16 = 33;
+
+pub(super) async fn handle(call: &Call<'_>, request: ApiVersionsRequest) -> ApiVersionsResponse {
+    match check_software(call.version, &request).and_then(|()| check_target(call, &request)) {
+        Ok(()) => supported(call.image().position() as i64),
+        Err(error_code) => ApiVersionsResponse { error_code, ..Default::default() },
+    }
+}
+
+/// The answer of a node that is still recovering, if it can give one. Some clients wait only a second for it.
+pub(super) fn while_starting(version: i16, request: &ApiVersionsRequest) -> Option<ApiVersionsResponse> {
+    let names_no_target = request.cluster_id.is_none() && request.node_id.known().is_none();
+    (names_no_target && check_software(version, request).is_ok()).then(|| supported(0))
+}
+
+fn supported(features_epoch: i64) -> ApiVersionsResponse {
+    let mut api_keys: Vec<_> = APIS
+        .iter()
+        .map(|api| ApiVersion {
+            api_key: api.key.0,
+            // Older librdkafka compresses only for a broker that lists Produce 0. Kafka lists it too, and refuses it.
+            min_version: if api.key == ProduceRequest::KEY { 0 } else { *api.versions.start() },
+            max_version: *api.versions.end(),
+        })
+        .collect();
+    api_keys.sort_by_key(|api| api.api_key);
+    let (name, level) = (METADATA_VERSION.to_owned(), METADATA_LEVEL);
+    ApiVersionsResponse {
+        api_keys,
+        supported_features: vec![SupportedFeatureKey { name: name.clone(), min_version: level, max_version: level }],
+        finalized_features_epoch: features_epoch,
+        finalized_features: vec![FinalizedFeatureKey { name, max_version_level: level, min_version_level: level }],
+        ..Default::default()
+    }
+}
+
+/// The answer, in version 0, to a version that this broker does not know. It tells the client which to try.
+pub(super) fn unsupported_version() -> ApiVersionsResponse {
+    let (min_version, max_version) = ApiVersionsRequest::VERSIONS.into_inner();
+    ApiVersionsResponse {
+        error_code: ErrorCode::UNSUPPORTED_VERSION,
+        api_keys: vec![ApiVersion { api_key: ApiVersionsRequest::KEY.0, min_version, max_version }],
+        ..Default::default()
+    }
+}
+
+fn check_software(version: i16, request: &ApiVersionsRequest) -> Result<(), ErrorCode> {
+    let is_named = is_well_formed(&request.client_software_name) && is_well_formed(&request.client_software_version);
+    if version < 3 || is_named { Ok(()) } else { Err(ErrorCode::INVALID_REQUEST) }
+}
+
+fn check_target(call: &Call<'_>, request: &ApiVersionsRequest) -> Result<(), ErrorCode> {
+    match (&request.cluster_id, request.node_id.known()) {
+        (None, None) => Ok(()),
+        (Some(cluster), Some(node)) if *cluster == call.image().cluster_id().0 && node == call.broker.node.node_id => {
+            Ok(())
+        }
+        (Some(_), Some(_)) => Err(ErrorCode::REBOOTSTRAP_REQUIRED),
+        _ => Err(ErrorCode::INVALID_REQUEST),
+    }
+}
+
+/// Letters and digits, with dots and dashes between them.
+fn is_well_formed(text: &str) -> bool {
+    let is_plain = |character: char| character.is_ascii_alphanumeric();
+    text.starts_with(is_plain)
+        && text.ends_with(is_plain)
+        && text.chars().all(|it| is_plain(it) || matches!(it, '.' | '-'))
+}

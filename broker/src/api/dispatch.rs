@@ -1,0 +1,45 @@
+//! The first stages of a request: it is decoded, and goes to its handler.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use klamm_protocol::frame::{RequestHeader, read_request};
+use klamm_protocol::messages::Request;
+use klamm_protocol::messages::api_versions::ApiVersionsRequest;
+use klamm_protocol::wire::Reader;
+use tokio::sync::SetOnce;
+
+use super::call::Peer;
+use super::encode::{Outcome, encode};
+use super::{Broker, Call, api_versions, table};
+
+pub(super) async fn dispatch(broker: &SetOnce<Arc<Broker>>, peer: &Peer, frame: Bytes) -> Outcome {
+    let mut reader = Reader::sharing(&frame);
+    let RequestHeader { key, version, correlation_id, client_id } = match RequestHeader::read(&mut reader) {
+        Ok(header) => header,
+        Err(cause) => return Outcome::Close(format!("a request's header is malformed: {cause}")),
+    };
+    let Some(api) = table::find(key) else {
+        return Outcome::Close(format!("client {client_id:?} sent unsupported API key {}, version {version}", key.0));
+    };
+    let describe = || format!("client {client_id:?} sent {} (key {}) version {version}", api.name, key.0);
+    if !api.versions.contains(&version) {
+        if key == ApiVersionsRequest::KEY {
+            return encode::<ApiVersionsRequest>(0, correlation_id, api_versions::unsupported_version().into());
+        }
+        let (first, last) = (api.versions.start(), api.versions.end());
+        return Outcome::Close(format!("{}, and only {first} to {last} are supported", describe()));
+    }
+    if !broker.initialized() && key == ApiVersionsRequest::KEY {
+        let request = read_request(version, &mut Reader::new(reader.rest()));
+        if let Some(response) = request.ok().and_then(|request| api_versions::while_starting(version, &request)) {
+            return encode::<ApiVersionsRequest>(version, correlation_id, response.into());
+        }
+    }
+    let broker = broker.wait().await;
+    let call = Call { broker, peer, version, client_id: &client_id, view: broker.replicas.view() };
+    match (api.serve)(&call, correlation_id, &mut reader) {
+        Ok(handling) => handling.await,
+        Err(cause) => Outcome::Close(format!("{}, which is malformed: {cause}", describe())),
+    }
+}

@@ -1,0 +1,37 @@
+//! What all connections of a node share. It is there before the node has recovered, so that clients can connect.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use tokio::sync::SetOnce;
+
+use super::Broker;
+use crate::config::{BrokerConfig, keys};
+use crate::env::Env;
+use crate::net::Budget;
+
+/// For the large frames of all connections together, unless `queued.max.request.bytes` says otherwise.
+const DEFAULT_BUDGET_BYTES: usize = 256 << 20;
+
+pub(crate) struct Door {
+    pub(super) env: Env,
+    /// The settings that the node started with.
+    pub(super) config: BrokerConfig,
+    pub(super) broker: SetOnce<Arc<Broker>>,
+    pub(super) budget: Budget,
+    pub(super) next_id: AtomicU64,
+    pub(super) open: AtomicUsize,
+}
+
+impl Door {
+    pub(crate) fn new(env: Env, config: BrokerConfig) -> Arc<Self> {
+        let configured = usize::try_from(config.get(keys::QUEUED_MAX_REQUEST_BYTES)).ok();
+        let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
+        Arc::new(Self { env, config, broker: SetOnce::new(), budget, next_id: 0.into(), open: 0.into() })
+    }
+
+    /// Lets the requests in that have waited, and all later ones.
+    pub(crate) fn open(&self, broker: Arc<Broker>) {
+        assert!(self.broker.set(broker).is_ok(), "a node starts once");
+    }
+}

@@ -1,0 +1,120 @@
+//! Fetch 4 to 18: committed records, as soon as there are enough. Sessions start at version 7, and topic ids at 13.
+
+use std::time::Duration;
+
+use klamm_protocol::messages::fetch::*;
+use klamm_protocol::wire::Records;
+use klamm_protocol::{ErrorCode, Offset, TopicId};
+use klamm_storage::{FileRange, Slice};
+use tokio::time::Instant;
+
+use super::{Answer, Call, Reply};
+use crate::config::keys;
+use crate::replica::TopicRef;
+use crate::replica::fetch::{Content, Fetch, Position, Served, SessionId, SessionRef};
+
+const FIRST_VERSION_WITH_STORAGE_ERROR: i16 = 6;
+const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
+const READ_COMMITTED: i8 = 1;
+
+pub(super) async fn handle(call: &Call<'_>, request: FetchRequest) -> Reply<FetchResponse> {
+    let style = Style { version: call.version, read_committed: request.isolation_level == READ_COMMITTED };
+    let fetching = call.broker.replicas.clone().fetch(translate(call, request));
+    Reply::later(async move {
+        match fetching.await {
+            Ok((session, served)) => style.answer(session, served),
+            Err(error_code) => FetchResponse { error_code, ..Default::default() }.into(),
+        }
+    })
+}
+
+fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
+    let topic_ref = |name: String, id| match call.version {
+        FIRST_VERSION_WITH_TOPIC_IDS.. => TopicRef::Id(id),
+        _ => TopicRef::Name(name.into()),
+    };
+    let bytes = |count: i32| count.max(0) as usize;
+    let position = |asked: FetchPartition| Position {
+        partition: asked.partition,
+        offset: asked.fetch_offset,
+        max_bytes: bytes(asked.partition_max_bytes),
+        known_epoch: asked.current_leader_epoch,
+        last_fetched_epoch: asked.last_fetched_epoch,
+    };
+    let wanted = request.topics.into_iter();
+    let forgotten = request.forgotten_topics_data.into_iter();
+    let max_bytes = bytes(request.max_bytes.min(call.config().get(keys::FETCH_MAX_BYTES)));
+    Fetch {
+        session: SessionRef { id: SessionId(request.session_id), epoch: request.session_epoch },
+        wanted: wanted
+            .map(|it| (topic_ref(it.topic, it.topic_id), it.partitions.into_iter().map(position).collect()))
+            .collect(),
+        forgotten: forgotten.map(|it| (topic_ref(it.topic, it.topic_id), it.partitions)).collect(),
+        min_bytes: bytes(request.min_bytes).min(max_bytes),
+        max_bytes,
+        deadline: Instant::now() + Duration::from_millis(request.max_wait_ms.max(0) as u64),
+    }
+}
+
+/// What a request decides about the form of its response.
+#[derive(Clone, Copy)]
+struct Style {
+    version: i16,
+    read_committed: bool,
+}
+
+impl Style {
+    fn answer(self, session: SessionId, served: Vec<Served>) -> Answer<FetchResponse> {
+        let (mut responses, mut files) = (Vec::<FetchableTopicResponse>::new(), Vec::new());
+        let mut current = None;
+        for Served { topic, partition, result } in served {
+            let data = match result {
+                Ok(content) => self.content(content, &mut files),
+                Err(code) => self.error(code),
+            };
+            let data = PartitionData { partition_index: partition, ..data };
+            match responses.last_mut() {
+                Some(last) if current.as_ref() == Some(&topic) => last.partitions.push(data),
+                _ => {
+                    let (name, topic_id) = match &topic {
+                        TopicRef::Name(name) => (name.to_string(), TopicId::NONE),
+                        TopicRef::Id(id) => (String::new(), *id),
+                    };
+                    responses.push(FetchableTopicResponse { topic: name, topic_id, partitions: vec![data] });
+                    current = Some(topic);
+                }
+            }
+        }
+        Answer { response: FetchResponse { session_id: session.0, responses, ..Default::default() }, files }
+    }
+
+    fn content(self, content: Content, files: &mut Vec<FileRange>) -> PartitionData {
+        let records = match content.records {
+            Slice::Bytes(bytes) => Records::Bytes(bytes),
+            Slice::File(range) => Records::Gap(files.push_mut(range).len),
+        };
+        PartitionData {
+            high_watermark: content.high_watermark,
+            last_stable_offset: content.high_watermark,
+            log_start_offset: content.log_start_offset,
+            aborted_transactions: self.read_committed.then(Vec::new),
+            records: Some(records),
+            diverging_epoch: content
+                .diverging
+                .map(|(epoch, end_offset)| EpochEndOffset { epoch, end_offset })
+                .unwrap_or_default(),
+            ..Default::default()
+        }
+    }
+
+    fn error(self, code: ErrorCode) -> PartitionData {
+        let error_code = match code {
+            // Older clients would take a code that they do not know for fatal.
+            ErrorCode::KAFKA_STORAGE_ERROR if self.version < FIRST_VERSION_WITH_STORAGE_ERROR => {
+                ErrorCode::NOT_LEADER_OR_FOLLOWER
+            }
+            code => code,
+        };
+        PartitionData { error_code, high_watermark: Offset::NONE, ..Default::default() }
+    }
+}

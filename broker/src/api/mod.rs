@@ -1,0 +1,31 @@
+//! Kafka's APIs: the connection loop, the table, and a file for each API.
+//!
+//! Each of those has one shape: check the request, call a subsystem, and translate its answer.
+
+mod accept;
+mod call;
+mod connection;
+mod dispatch;
+mod door;
+mod encode;
+mod reply;
+mod table;
+
+// Records.
+mod delete_records;
+mod fetch;
+mod list_offsets;
+mod offset_for_leader_epoch;
+mod produce;
+
+// The cluster and its topics.
+mod api_versions;
+
+// Log directories.
+mod alter_replica_log_dirs;
+mod describe_log_dirs;
+
+pub(crate) use call::Broker;
+use call::Call;
+pub(crate) use door::Door;
+use reply::{Answer, Reply};

@@ -1,0 +1,58 @@
+//! The APIs that klamm serves. This table drives both dispatch and ApiVersions.
+
+use std::ops::RangeInclusive;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use klamm_protocol::frame::read_request;
+use klamm_protocol::messages::{self, ApiKey, Message, Request};
+use klamm_protocol::wire::{DecodeError, Reader};
+
+use super::Call;
+use super::encode::{Outcome, encode};
+
+/// Decodes a request's body. The future handles it.
+type Serve = for<'a> fn(&'a Call<'a>, i32, &mut Reader<'_>) -> Result<BoxFuture<'a, Outcome>, DecodeError>;
+
+pub(super) struct Api {
+    pub key: ApiKey,
+    pub name: &'static str,
+    pub versions: RangeInclusive<i16>,
+    pub serve: Serve,
+}
+
+/// Each row names a module of this folder, and the request in the protocol's module of the same name. The module's
+/// `async fn handle(&Call, Request)` gives the response, or a `Reply`.
+macro_rules! apis {
+    ($($module:ident: $request:ident,)*) => {
+        pub(super) const APIS: &[Api] = &[$({
+            type Asked = messages::$module::$request;
+            Api {
+                key: Asked::KEY,
+                name: Asked::NAME,
+                versions: Asked::VERSIONS,
+                serve: |call, correlation_id, reader| {
+                    let handling = super::$module::handle(call, read_request::<Asked>(call.version, reader)?);
+                    Ok(handling.map(move |reply| encode::<Asked>(call.version, correlation_id, reply.into())).boxed())
+                },
+            }
+        },)*];
+    };
+}
+
+apis! {
+    produce: ProduceRequest,
+    fetch: FetchRequest,
+    list_offsets: ListOffsetsRequest,
+    offset_for_leader_epoch: OffsetForLeaderEpochRequest,
+    delete_records: DeleteRecordsRequest,
+
+    api_versions: ApiVersionsRequest,
+
+    describe_log_dirs: DescribeLogDirsRequest,
+    alter_replica_log_dirs: AlterReplicaLogDirsRequest,
+}
+
+pub(super) fn find(key: ApiKey) -> Option<&'static Api> {
+    APIS.iter().find(|api| api.key == key)
+}

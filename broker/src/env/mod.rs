@@ -1,0 +1,30 @@
+//! Everything that a node takes from the world, behind seams, so that it also runs in a simulator.
+
+mod host;
+mod network;
+mod tcp;
+
+use std::sync::Arc;
+
+use klamm_raft::env::{Clock, Random, Threads};
+use klamm_storage::disk::Disk;
+
+pub(crate) use host::Host;
+pub use network::{Listener, Network, Socket};
+pub(crate) use tcp::Tcp;
+
+#[derive(Clone)]
+pub struct Env {
+    pub disk: Arc<dyn Disk>,
+    pub network: Arc<dyn Network>,
+    pub clock: Arc<dyn Clock>,
+    pub random: Arc<dyn Random>,
+    pub threads: Arc<dyn Threads>,
+}
+
+impl Env {
+    /// Runs a task beside those that serve requests, until it ends or the node does.
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.threads.spawn(klamm_raft::env::Lane::Requests, Box::pin(task));
+    }
+}

@@ -1,0 +1,27 @@
+//! The seam between a node and its network.
+
+use std::io;
+use std::net::SocketAddr;
+
+use futures_util::future::BoxFuture;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+
+pub trait Network: Send + Sync {
+    fn listen(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Listener>>>;
+}
+
+pub trait Listener: Send + Sync {
+    fn local_address(&self) -> io::Result<SocketAddr>;
+    fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Socket>>>;
+}
+
+pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {
+    fn local_address(&self) -> io::Result<SocketAddr>;
+    fn remote_address(&self) -> io::Result<SocketAddr>;
+
+    /// The kernel's socket, if bytes may go to it directly.
+    fn as_tcp(&self) -> Option<&TcpStream> {
+        None
+    }
+}

@@ -1,0 +1,64 @@
+//! The real network.
+
+use std::io;
+use std::net::SocketAddr;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use socket2::{Domain, Type};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::{Listener, Network, Socket};
+
+/// The kernel lowers this to its own limit.
+const BACKLOG: i32 = 4096;
+
+pub(crate) struct Tcp;
+
+impl Network for Tcp {
+    fn listen(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Listener>>> {
+        async move {
+            let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+            if address.is_ipv6() {
+                // IPv4 has a socket of its own.
+                socket.set_only_v6(true)?;
+            }
+            socket.set_reuse_address(true)?;
+            socket.set_keepalive(true)?;
+            socket.set_nonblocking(true)?;
+            socket.bind(&address.into())?;
+            socket.listen(BACKLOG)?;
+            Ok(Box::new(TcpListener::from_std(socket.into())?) as Box<dyn Listener>)
+        }
+        .boxed()
+    }
+}
+
+impl Listener for TcpListener {
+    fn local_address(&self) -> io::Result<SocketAddr> {
+        self.local_addr()
+    }
+
+    fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Socket>>> {
+        async move {
+            let (stream, _) = TcpListener::accept(self).await?;
+            stream.set_nodelay(true)?;
+            Ok(Box::new(stream) as Box<dyn Socket>)
+        }
+        .boxed()
+    }
+}
+
+impl Socket for TcpStream {
+    fn local_address(&self) -> io::Result<SocketAddr> {
+        self.local_addr()
+    }
+
+    fn remote_address(&self) -> io::Result<SocketAddr> {
+        self.peer_addr()
+    }
+
+    fn as_tcp(&self) -> Option<&TcpStream> {
+        Some(self)
+    }
+}

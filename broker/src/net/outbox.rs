@@ -1,0 +1,71 @@
+//! Sending encoded bytes, and filling their gaps from files.
+
+use std::io;
+use std::sync::Arc;
+
+use klamm_protocol::wire::Writer;
+use klamm_raft::env::Threads;
+use klamm_storage::FileRange;
+use klamm_storage::disk::Wait;
+use tokio::io::AsyncWriteExt;
+
+use crate::env::Socket;
+
+/// How much of a file is in memory at once where it has to be copied.
+const COPY_BYTES: u64 = 256 << 10;
+/// Replies are gathered up to about this size before they are sent.
+const GATHER_BYTES: usize = 256 << 10;
+
+/// Frames that wait to be sent together.
+#[derive(Default)]
+pub(crate) struct Outbox {
+    pub writer: Writer,
+    /// What belongs in the writer's gaps, in their order.
+    pub files: Vec<FileRange>,
+}
+
+impl Outbox {
+    pub(crate) fn is_full(&self) -> bool {
+        self.writer.as_bytes().len() >= GATHER_BYTES || !self.files.is_empty()
+    }
+
+    /// After a failure the stream is in the middle of a frame, and must be closed.
+    pub(crate) async fn flush(&mut self, socket: &mut dyn Socket, threads: &Arc<dyn Threads>) -> io::Result<()> {
+        let (bytes, gaps) = (self.writer.as_bytes(), self.writer.gaps());
+        assert!(gaps.iter().map(|gap| gap.len as u64).eq(self.files.iter().map(|file| file.len as u64)));
+        let mut sent = 0;
+        for (gap, range) in gaps.iter().zip(self.files.drain(..)) {
+            send_with_file(socket, &bytes[sent..gap.position], &range, threads).await?;
+            sent = gap.position;
+        }
+        socket.write_all(&bytes[sent..]).await?;
+        self.writer.clear();
+        Ok(())
+    }
+}
+
+async fn send_with_file(
+    socket: &mut dyn Socket,
+    head: &[u8],
+    range: &FileRange,
+    threads: &Arc<dyn Threads>,
+) -> io::Result<()> {
+    let positions = range.position..range.position + range.len as u64;
+    #[cfg(target_os = "linux")]
+    if let (Some(stream), Some(file)) = (socket.as_tcp(), range.file.descriptor()) {
+        return super::sendfile::send(stream, head, file, positions).await;
+    }
+    socket.write_all(head).await?;
+    for position in positions.clone().step_by(COPY_BYTES as usize) {
+        let len = COPY_BYTES.min(positions.end - position) as usize;
+        let chunk = match range.file.read_bytes(position, len, Wait::Never) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                let file = range.file.clone();
+                threads.run(move || file.read_bytes(position, len, Wait::Allowed)).await
+            }
+            cached => cached,
+        };
+        socket.write_all(&chunk?).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,18 @@
+//! Following the metadata log.
+
+use std::sync::Arc;
+
+use klamm_raft::metadata::Image;
+use tokio::sync::watch;
+
+use crate::api::Broker;
+
+/// Hands each new image to the replicas and then to the coordinator, which builds on them.
+pub(super) async fn follow(broker: Arc<Broker>, mut images: watch::Receiver<Arc<Image>>, applied: watch::Sender<u64>) {
+    while images.changed().await.is_ok() {
+        let image = images.borrow_and_update().clone();
+        let (position, subsystems) = (image.position(), broker.clone());
+        broker.env.threads.run(move || subsystems.replicas.apply(image)).await;
+        applied.send_replace(position);
+    }
+}

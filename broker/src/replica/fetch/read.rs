@@ -1,0 +1,98 @@
+//! Filling one reply from a session's due partitions.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use klamm_protocol::ErrorCode;
+use klamm_storage::Slice;
+use klamm_storage::disk::Wait;
+use tokio::sync::OwnedMutexGuard;
+
+use super::session::{Entry, Session, Sight};
+use super::{Content, Served};
+use crate::replica::watch::WatchKey;
+use crate::replica::{ReadLimit, View};
+
+/// A reply holds each file that it sends from open, so it takes no more records once it has this many.
+const MAX_FILES: usize = 512;
+
+/// A read in progress. It can move to another thread when it meets records that are not in memory.
+pub(super) struct Reading {
+    session: OwnedMutexGuard<Session>,
+    view: Arc<View>,
+    unread: usize,
+    limit: ReadLimit,
+    files: usize,
+    /// The partitions that gave records. They queue up again last, so that a small reply starves none.
+    fed: Vec<WatchKey>,
+    served: Vec<Served>,
+}
+
+impl Reading {
+    pub(super) fn new(mut session: OwnedMutexGuard<Session>, view: Arc<View>, max_bytes: usize) -> Self {
+        session.take_changes();
+        let (unread, limit) = (session.due.len(), ReadLimit { max_bytes, at_least_one: true });
+        Self { session, view, unread, limit, files: 0, fed: Vec::new(), served: Vec::new() }
+    }
+
+    /// Reads on, and gives whether it got to the end.
+    pub(super) fn proceed(&mut self, wait: Wait) -> bool {
+        while self.unread > 0 {
+            let session = &mut *self.session;
+            let key = session.due[0];
+            let entry = session.entries[key as usize].as_mut().expect("only partitions of the session are due");
+            let read =
+                entry.look(&self.view, &session.changes, key).and_then(|sight| read(entry, sight, self.limit, wait));
+            let Some(result) = read.transpose() else { return false };
+            session.due.pop_front();
+            self.unread -= 1;
+
+            let heard = result.as_ref().ok().map(|content| (content.log_start_offset, content.high_watermark));
+            let mut is_news = std::mem::replace(&mut entry.sent, heard) != heard;
+            match &result {
+                Ok(content) if !content.records.is_empty() => {
+                    self.files += usize::from(matches!(content.records, Slice::File(_)));
+                    let left_bytes = self.limit.max_bytes.saturating_sub(content.records.len());
+                    let max_bytes = if self.files < MAX_FILES { left_bytes } else { 0 };
+                    self.limit = ReadLimit { max_bytes, at_least_one: false };
+                    self.fed.push(key);
+                    is_news = true;
+                }
+                Ok(Content { diverging: None, high_watermark, .. }) => {
+                    // Only the offset that the client asks for shows that it has all: a reply can get lost.
+                    entry.is_due = entry.position.offset < *high_watermark;
+                    session.due.extend(entry.is_due.then_some(key));
+                }
+                _ => {
+                    session.due.push_back(key);
+                    is_news = true;
+                }
+            }
+            if is_news {
+                self.served.push(Served { topic: entry.topic.clone(), partition: entry.position.partition, result });
+            }
+        }
+        true
+    }
+
+    pub(super) fn finish(mut self) -> Vec<Served> {
+        self.session.due.extend(self.fed);
+        self.served
+    }
+}
+
+/// Gives `None` where the records are not in memory, and `wait` forbids fetching them.
+fn read(entry: &Entry, sight: Sight, limit: ReadLimit, wait: Wait) -> Result<Option<Content>, ErrorCode> {
+    let Sight { replica, log_start_offset, high_watermark, diverging } = sight;
+    let position = entry.position;
+    let limit = ReadLimit { max_bytes: limit.max_bytes.min(position.max_bytes), ..limit };
+    if diverging.is_some() || position.offset >= high_watermark || limit.max_bytes == 0 && !limit.at_least_one {
+        return Ok(Some(Content { log_start_offset, high_watermark, records: Slice::Bytes(Bytes::new()), diverging }));
+    }
+    Ok(replica.read(position.known_epoch, position.offset, limit, wait)?.map(|fetched| Content {
+        log_start_offset: fetched.offsets.start,
+        high_watermark: fetched.offsets.high_watermark,
+        records: fetched.records,
+        diverging: None,
+    }))
+}

@@ -1,0 +1,21 @@
+//! This node's replicas: their roles and logs, and the requests that wait on them.
+//!
+//! A replica that nobody writes to is one small slot. Nothing here visits partitions unless they changed.
+
+mod commit;
+pub(crate) mod fetch;
+mod handle;
+mod offsets;
+mod replicas;
+mod slot;
+mod upkeep;
+mod view;
+mod watch;
+
+pub(crate) use commit::Commit;
+pub(crate) use handle::{ReadLimit, Replica};
+pub(crate) use offsets::Lookup;
+pub(crate) use replicas::Replicas;
+pub(crate) use slot::{Figures, Traffic};
+pub(crate) use upkeep::Recovered;
+pub(crate) use view::{LocalTopic, TopicRef, View};

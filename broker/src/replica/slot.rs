@@ -1,0 +1,136 @@
+//! The state of one replica, behind its own short lock.
+
+use std::sync::Arc;
+
+use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, TopicId};
+use klamm_storage::{Log, Offsets, Store};
+use parking_lot::{Mutex, RwLock};
+
+use super::watch::Watchers;
+use crate::config::TopicConfig;
+use crate::env::Env;
+
+/// What all replicas of a node share.
+pub(super) struct Shared {
+    pub env: Env,
+    pub store: Store,
+}
+
+/// The slots of partitions that were added to a topic together. They outlive every change to its metadata.
+pub(super) struct Run {
+    pub shared: Arc<Shared>,
+    pub topic: TopicId,
+    pub first: PartitionIndex,
+    /// Read under a slot's lock, so that a log that is made while the settings change does not miss the change.
+    pub config: RwLock<Arc<TopicConfig>>,
+    pub slots: Box<[Mutex<Slot>]>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Role {
+    /// The partition is led elsewhere, or by no one.
+    #[default]
+    Bystander,
+    Leader,
+    Deleted,
+}
+
+#[derive(Default)]
+pub(super) struct Slot {
+    pub role: Role,
+    pub leader_epoch: LeaderEpoch,
+    pub generation: u32,
+    pub watchers: Watchers,
+    /// Appears with the first batch.
+    pub written: Option<Box<Written>>,
+}
+
+pub(super) struct Written {
+    pub log: Log,
+    /// `flush.messages` has asked for a sync up to here. Until it is done, only synced offsets count.
+    pub sync_due: Offset,
+    pub syncing: bool,
+    pub traffic: Traffic,
+}
+
+/// Counted since the node started.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traffic {
+    pub records_in: u64,
+    pub batches_in: u64,
+    pub bytes_in: u64,
+    pub bytes_out: u64,
+}
+
+/// What the metrics say about one replica.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Figures {
+    pub log_start_offset: Offset,
+    pub log_end_offset: Offset,
+    pub high_watermark: Offset,
+    pub size_bytes: u64,
+    pub traffic: Traffic,
+}
+
+impl Slot {
+    /// Checks that this node leads, and in the epoch that the caller knows, if it knows one.
+    pub(super) fn check_leads(&self, known_epoch: LeaderEpoch) -> Result<(), ErrorCode> {
+        match self.role {
+            Role::Deleted => Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
+            _ if known_epoch.known().is_some_and(|known| known < self.leader_epoch) => {
+                Err(ErrorCode::FENCED_LEADER_EPOCH)
+            }
+            _ if known_epoch > self.leader_epoch => Err(ErrorCode::UNKNOWN_LEADER_EPOCH),
+            Role::Bystander => Err(ErrorCode::NOT_LEADER_OR_FOLLOWER),
+            Role::Leader => Ok(()),
+        }
+    }
+
+    pub(super) fn log(&self) -> Option<&Log> {
+        self.written.as_ref().map(|written| &written.log)
+    }
+
+    pub(super) fn offsets(&self) -> Offsets {
+        self.log().map(Log::offsets).unwrap_or_default()
+    }
+
+    /// The largest epoch that is not above `asked`, and the offset at which it ends.
+    pub(super) fn end_of_epoch(&self, asked: LeaderEpoch) -> Option<(LeaderEpoch, Offset)> {
+        asked.known().filter(|&asked| asked <= self.leader_epoch)?;
+        // The log learns of an epoch only with its first batch. Until then that epoch is empty, at the log's end.
+        let in_log = self.log().filter(|_| asked < self.leader_epoch).and_then(|log| log.end_of_epoch(asked));
+        Some(in_log.map_or((asked, self.offsets().end), |found| (found.epoch, found.end)))
+    }
+
+    /// Raises the high watermark as far as it may go, and gives those to wake if it moved.
+    pub(super) fn advance_high_watermark(&mut self) -> Watchers {
+        let Some(written) = self.written.as_ref().filter(|_| self.role == Role::Leader) else {
+            return Watchers::default();
+        };
+        let offsets = written.log.offsets();
+        let counted = if offsets.synced_end < written.sync_due { offsets.synced_end } else { offsets.end };
+        if counted <= offsets.high_watermark {
+            return Watchers::default();
+        }
+        written.log.advance_high_watermark(counted);
+        std::mem::take(&mut self.watchers)
+    }
+
+    pub(super) fn figures(&self) -> Figures {
+        let Some(written) = &self.written else { return Figures::default() };
+        let offsets = written.log.offsets();
+        Figures {
+            log_start_offset: offsets.start,
+            log_end_offset: offsets.end,
+            high_watermark: offsets.high_watermark,
+            size_bytes: written.log.size_bytes(),
+            traffic: written.traffic,
+        }
+    }
+}
+
+impl Written {
+    pub(super) fn new(log: Log) -> Box<Self> {
+        Box::new(Self { log, sync_due: Offset(0), syncing: false, traffic: Traffic::default() })
+    }
+}

@@ -1,0 +1,82 @@
+//! The store's background work: recovery before the node serves, then maintenance and retention on other threads.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use klamm_storage::{DataDir, Error, Log, OpenError, Store};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::Replicas;
+use crate::config::{BrokerConfig, keys};
+use crate::env::Env;
+
+/// How often a held-up producer looks whether the disk has caught up.
+const CONGESTION_PAUSE: Duration = Duration::from_millis(5);
+
+/// A store and its logs, before they have met the metadata.
+pub(crate) struct Recovered {
+    pub(super) store: Store,
+    pub(super) logs: Vec<Log>,
+    pub(super) maintenance_due: Arc<Notify>,
+}
+
+impl Recovered {
+    /// Starts at once, on another thread.
+    pub(crate) fn open(
+        env: &Env,
+        dir: DataDir,
+        config: &BrokerConfig,
+    ) -> impl Future<Output = Result<Self, OpenError>> + use<> {
+        let (config, now, maintenance_due) = (config.store_config(), env.clock.now(), Arc::new(Notify::new()));
+        env.threads.run(move || {
+            let due = maintenance_due.clone();
+            let (store, logs) = Store::open(dir, config, now, move || due.notify_one())?;
+            Ok(Self { store, logs, maintenance_due })
+        })
+    }
+}
+
+impl Replicas {
+    /// Runs the store's maintenance when it asks for it, and ends only if the store fails.
+    pub(crate) async fn maintain_store(self: Arc<Self>) -> Error {
+        let env = &self.shared.env;
+        loop {
+            let (shared, now) = (self.shared.clone(), env.clock.now());
+            let pause = match env.threads.run(move || shared.store.maintain(now)).await {
+                Ok(Some(next)) => Duration::from_millis((next - env.clock.now()).max(0) as u64),
+                Ok(None) => Duration::MAX,
+                Err(Error::Closed) => return std::future::pending().await,
+                Err(failure) => return failure,
+            };
+            _ = timeout(pause, self.maintenance_due.notified()).await;
+        }
+    }
+
+    /// At Kafka's interval and not sooner: people's fixtures carry old timestamps, and count on being read first.
+    pub(crate) async fn enforce_retention(self: Arc<Self>) {
+        let interval_ms = self.view().config.get(keys::LOG_RETENTION_CHECK_INTERVAL_MS);
+        loop {
+            sleep(Duration::from_millis(interval_ms as u64)).await;
+            let replicas = self.clone();
+            self.shared.env.threads.run(move || replicas.drop_expired_records()).await;
+        }
+    }
+
+    fn drop_expired_records(&self) {
+        let moved = self.shared.store.enforce_retention(self.shared.env.clock.now());
+        let view = self.view();
+        for id in moved.iter().map(Log::id) {
+            if let Ok(replica) = view.topic_by_id(id.topic).and_then(|topic| topic.replica(id.partition)) {
+                replica.announce();
+            }
+        }
+    }
+
+    /// Waits while writes are so far ahead of the disk that the kernel would stall a thread that serves others too.
+    pub(crate) async fn uncongested(&self) {
+        while self.shared.store.is_congested() {
+            sleep(CONGESTION_PAUSE).await;
+        }
+    }
+}
