@@ -1,1 +1,6 @@
-//! Tests of whole nodes, real and simulated.
+//! What the tests of whole nodes share: a small client, a workload that checks itself, real processes and a simulator.
+
+pub mod client;
+pub mod process;
+pub mod sim;
+pub mod workload;
