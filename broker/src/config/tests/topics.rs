@@ -4,6 +4,7 @@ use klamm_protocol::{
     ErrorCode,
     records::{Compression, TimestampType},
 };
+use klamm_storage::{LogConfig, StoreConfig};
 
 use super::{broker, configs};
 use crate::config::{TopicConfig, validate_topic_overrides};
@@ -21,6 +22,37 @@ fn overrides_lie_over_the_brokers_settings() {
     assert_eq!((config.max_message_bytes, config.min_insync_replicas), (5, 3));
     assert_eq!((config.timestamp_type, config.compacted), (TimestampType::LogAppendTime, true));
     assert_eq!((config.compression, config.compression_level), (Some(Compression::Zstd), Some(7)));
+}
+
+#[test]
+fn retention_takes_the_finest_unit_that_is_set() {
+    let retention_ms = |broker_pairs, overrides| topic(broker_pairs, overrides).log.retention_ms;
+    assert_eq!(retention_ms("", ""), Some(604_800_000));
+    assert_eq!(retention_ms("log.retention.hours=1 log.retention.minutes=2", ""), Some(120_000));
+    assert_eq!(retention_ms("log.retention.minutes=2 log.retention.ms=3", ""), Some(3));
+    assert_eq!(retention_ms("log.retention.ms=3", "retention.ms=4"), Some(4));
+    assert_eq!(retention_ms("log.retention.hours=-1", ""), None);
+}
+
+#[test]
+fn storage_has_the_same_defaults_and_gets_every_override() {
+    assert_eq!(*topic("", "").log, LogConfig::default());
+    assert_eq!(broker("").store_config(), StoreConfig::default());
+    let overrides = "internal.segment.bytes=1 segment.ms=2 segment.jitter.ms=3 segment.index.bytes=4 flush.ms=0
+        index.interval.bytes=5 retention.ms=6 retention.bytes=7 flush.messages=8 cleanup.policy=compact";
+    let expected = LogConfig {
+        segment_bytes: 1,
+        segment_ms: 2,
+        segment_jitter_ms: 3,
+        segment_index_bytes: 4,
+        index_interval_bytes: 5,
+        retention_ms: Some(6),
+        retention_bytes: Some(7),
+        delete: false,
+        flush_messages: Some(8),
+        flush_ms: Some(0),
+    };
+    assert_eq!(*topic("", overrides).log, expected);
 }
 
 #[test]
