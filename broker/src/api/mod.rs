@@ -14,12 +14,22 @@ mod table;
 // Records.
 mod delete_records;
 mod fetch;
+mod init_producer_id;
 mod list_offsets;
 mod offset_for_leader_epoch;
 mod produce;
 
 // The cluster and its topics.
 mod api_versions;
+mod auto_create;
+mod create_partitions;
+mod create_topics;
+mod delete_topics;
+mod describe_cluster;
+mod describe_topic_partitions;
+mod describing;
+mod metadata;
+mod topic_changes;
 
 // Log directories.
 mod alter_replica_log_dirs;

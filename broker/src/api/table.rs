@@ -42,12 +42,19 @@ macro_rules! apis {
 
 apis! {
     produce: ProduceRequest,
+    init_producer_id: InitProducerIdRequest,
     fetch: FetchRequest,
     list_offsets: ListOffsetsRequest,
     offset_for_leader_epoch: OffsetForLeaderEpochRequest,
     delete_records: DeleteRecordsRequest,
 
     api_versions: ApiVersionsRequest,
+    metadata: MetadataRequest,
+    describe_cluster: DescribeClusterRequest,
+    describe_topic_partitions: DescribeTopicPartitionsRequest,
+    create_topics: CreateTopicsRequest,
+    create_partitions: CreatePartitionsRequest,
+    delete_topics: DeleteTopicsRequest,
 
     describe_log_dirs: DescribeLogDirsRequest,
     alter_replica_log_dirs: AlterReplicaLogDirsRequest,

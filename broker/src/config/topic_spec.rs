@@ -2,7 +2,11 @@
 
 use std::str::FromStr;
 
+use klamm_protocol::TopicId;
+use klamm_raft::controller::{CreateTopic, Layout};
 use klamm_raft::metadata::Configs;
+
+use super::{BrokerConfig, keys};
 
 /// A topic that is created at the start, unless it exists. It parses from `NAME[:PARTITIONS[:REPLICAS[:KEY=VALUE]...]]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +18,18 @@ pub struct TopicSpec {
     pub replicas: Option<i16>,
     /// The topic's own settings.
     pub overrides: Configs,
+}
+
+impl TopicSpec {
+    /// What the controller needs to create it, with the broker's defaults filled in.
+    pub(crate) fn into_command(self, id: TopicId, broker: &BrokerConfig) -> CreateTopic {
+        let layout = Layout::Spread {
+            partitions: self.partitions.unwrap_or_else(|| broker.get(keys::NUM_PARTITIONS)),
+            replication_factor: self.replicas.unwrap_or_else(|| broker.get(keys::DEFAULT_REPLICATION_FACTOR) as i16),
+        };
+        let max_cluster_partitions = broker.get(keys::MAX_PARTITIONS) as u64;
+        CreateTopic { id, name: self.name, layout, configs: self.overrides, max_cluster_partitions }
+    }
 }
 
 impl FromStr for TopicSpec {

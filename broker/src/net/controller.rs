@@ -1,9 +1,11 @@
 //! A broker's way to the controller.
 
-use klamm_protocol::ApiError;
-use klamm_raft::controller::Listed;
+use std::sync::Arc;
+
+use klamm_protocol::{ApiError, ProducerId};
+use klamm_raft::controller::{AllocateProducerIds, Listed, ProducerIdBlock};
 use klamm_raft::quorum::Quorum;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 /// Its answers come once this node acts on the change, so that a client's next request finds it made.
 #[derive(Clone)]
@@ -11,11 +13,13 @@ pub(crate) struct ControllerLink {
     quorum: Quorum,
     /// The position of the last image that the node's subsystems have all taken in.
     applied: watch::Receiver<u64>,
+    /// What is left of the last block that the controller granted.
+    producer_ids: Arc<Mutex<ProducerIdBlock>>,
 }
 
 impl ControllerLink {
-    pub(crate) fn new(quorum: Quorum, applied: watch::Receiver<u64>) -> Self {
-        Self { quorum, applied }
+    pub(crate) fn new(quorum: Quorum, applied: watch::Receiver<u64>, producer_ids: ProducerIdBlock) -> Self {
+        Self { quorum, applied, producer_ids: Arc::new(Mutex::new(producer_ids)) }
     }
 
     pub(crate) async fn submit<C: Listed>(&self, command: C) -> Result<C::Outcome, ApiError> {
@@ -29,6 +33,17 @@ impl ControllerLink {
         let outcomes = self.quorum.submit_all(commands).await;
         self.catch_up().await;
         outcomes
+    }
+
+    /// An id that no other producer of this cluster ever gets.
+    pub(crate) async fn next_producer_id(&self) -> Result<ProducerId, ApiError> {
+        let mut block = self.producer_ids.lock().await;
+        loop {
+            match block.next() {
+                Some(id) => return Ok(id),
+                None => *block = self.quorum.submit(AllocateProducerIds).await?,
+            }
+        }
     }
 
     /// Also after a refusal: whoever hears that a topic exists already goes on to use it.

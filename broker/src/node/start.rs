@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use klamm_raft::controller::{CreateTopic, Layout, RegisterBroker, Registration};
+use klamm_raft::controller::{RegisterBroker, Registration};
 use klamm_raft::metadata::Endpoint;
 use klamm_raft::quorum::{self, Quorum};
 use klamm_storage::DataDir;
@@ -14,7 +14,7 @@ use tracing::info;
 use super::supervisor::Supervisor;
 use super::{Node, NodeError, images};
 use crate::api::{Broker, Door};
-use crate::config::{NodeConfig, keys};
+use crate::config::NodeConfig;
 use crate::env::Env;
 use crate::net::{ControllerLink, bind};
 use crate::replica::{Recovered, Replicas};
@@ -41,8 +41,8 @@ impl Node {
         let quorum = start_quorum(&env, &config, &dir).await?;
         supervisor.depend_on(quorum.failed().map(NodeError::new));
         let recovery = Recovered::open(&env, dir, &config.broker);
-        let (_registration, created) = tokio::join!(register(&quorum, &config), create_topics(&env, &quorum, &config));
-        let _registration = _registration?;
+        let (registration, created) = tokio::join!(register(&quorum, &config), create_topics(&env, &quorum, &config));
+        let registration = registration?;
         created?;
         let recovered = recovery.await.map_err(NodeError::storage)?;
 
@@ -54,7 +54,7 @@ impl Node {
         env.spawn(replicas.clone().enforce_retention());
 
         let bootstrap = reachable(config.listeners[0].addresses[0].ip, config.listeners[0].port);
-        let controller = ControllerLink::new(quorum.clone(), applied_reader);
+        let controller = ControllerLink::new(quorum.clone(), applied_reader, registration.producer_ids);
         let broker = Arc::new(Broker { env: env.clone(), node: config, controller, replicas });
         env.spawn(images::follow(broker.clone(), images, applied));
         door.open(broker.clone());
@@ -103,16 +103,7 @@ async fn create_topics(env: &Env, quorum: &Quorum, config: &NodeConfig) -> Resul
     let image = quorum.image();
     let broker = config.broker.with_dynamic(image.cluster_configs(), image.broker_configs(config.node_id));
     let missing: Vec<_> = config.topics.iter().filter(|topic| image.topic(&topic.name).is_none()).collect();
-    let commands = missing.iter().map(|topic| CreateTopic {
-        id: env.random.topic_id(),
-        name: topic.name.clone(),
-        layout: Layout::Spread {
-            partitions: topic.partitions.unwrap_or(broker.get(keys::NUM_PARTITIONS)),
-            replication_factor: topic.replicas.unwrap_or(broker.get::<i32>(keys::DEFAULT_REPLICATION_FACTOR) as i16),
-        },
-        configs: topic.overrides.clone(),
-        max_cluster_partitions: broker.get(keys::MAX_PARTITIONS) as u64,
-    });
+    let commands = missing.iter().map(|&topic| topic.clone().into_command(env.random.topic_id(), &broker));
     let outcomes = quorum.submit_all(commands.collect()).await;
     missing.iter().zip(outcomes).try_for_each(|(topic, outcome)| {
         outcome.map_err(|cause| NodeError::new(format!("cannot create the topic {:?}: {cause}", topic.name)))

@@ -1,0 +1,36 @@
+//! What the APIs that describe the cluster and its topics all say alike.
+
+use klamm_protocol::{ErrorCode, NodeId};
+use klamm_raft::controller::check_name;
+use klamm_raft::metadata::{Broker, Partition};
+
+use super::Call;
+
+/// Bit sets of Kafka's ACL operation codes. With no authorizer, everything that applies to a resource is allowed.
+pub(super) const TOPIC_OPERATIONS: i32 = 0b1101_1111_1000;
+pub(super) const CLUSTER_OPERATIONS: i32 = 0b1_1111_1010_0000;
+
+/// The authorized operations, or what stands for "not asked".
+pub(super) fn operations_if(asked: bool, operations: i32) -> i32 {
+    if asked { operations } else { i32::MIN }
+}
+
+/// The host and port of a broker's listener with the name of the one that this client uses.
+pub(super) fn address(call: &Call<'_>, broker: &Broker) -> Option<(String, i32)> {
+    let (host, port) = if broker.id == call.broker.node.node_id {
+        call.peer.listener.advertised_to(call.peer.local)
+    } else {
+        broker.endpoint(&call.peer.listener.name).map(|endpoint| (endpoint.host.clone(), endpoint.port))?
+    };
+    Some((host, port.into()))
+}
+
+/// Why there is no topic of this name.
+pub(super) fn absence(name: &str) -> ErrorCode {
+    check_name(name).map_or_else(|error| error.code, |()| ErrorCode::UNKNOWN_TOPIC_OR_PARTITION)
+}
+
+/// A missing leader is the partition's error, never its topic's, which some clients would take for everyone's.
+pub(super) fn leader(partition: &Partition) -> (NodeId, ErrorCode) {
+    partition.leader.map_or((NodeId::NONE, ErrorCode::LEADER_NOT_AVAILABLE), |leader| (leader, ErrorCode::NONE))
+}

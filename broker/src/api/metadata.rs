@@ -1,0 +1,129 @@
+//! Metadata 0 to 13: the brokers, and topics by name or, from version 12, by id. Asking for a topic can create it.
+//!
+//! Partitions go from the image straight into the reply's bytes.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use klamm_protocol::messages::metadata::*;
+use klamm_protocol::wire::Streamed;
+use klamm_protocol::{ErrorCode, TopicId};
+use klamm_raft::metadata::{Image, Topic, is_internal};
+
+use super::describing::{CLUSTER_OPERATIONS, TOPIC_OPERATIONS, absence, address, leader, operations_if};
+use super::{Call, auto_create};
+use crate::config::keys;
+
+const FIRST_VERSION_WITH_IDS: i16 = 12;
+
+pub(super) async fn handle(call: &Call<'_>, request: MetadataRequest) -> MetadataResponse {
+    let operations = operations_if(request.include_topic_authorized_operations, TOPIC_OPERATIONS);
+    // Version 0 has no null, so there an empty list asks for all.
+    let topics = match request.topics.filter(|asked| call.version > 0 || !asked.is_empty()) {
+        None => all(call.image().clone(), operations),
+        Some(asked) if !asked.iter().all(|topic| is_well_formed(topic, call.version)) => return refusal(asked),
+        Some(asked) if asked.iter().any(|topic| topic.topic_id != TopicId::NONE) => by_id(call, &asked, operations),
+        Some(asked) => {
+            let may_create = request.allow_auto_topic_creation && call.config().get(keys::AUTO_CREATE_TOPICS_ENABLE);
+            by_name(call, asked, may_create, operations).await
+        }
+    };
+    let brokers = call.image().brokers().filter_map(|broker| {
+        let (host, port) = address(call, broker)?;
+        Some(MetadataResponseBroker { node_id: broker.id, host, port, rack: broker.rack.clone() })
+    });
+    MetadataResponse {
+        brokers: brokers.collect(),
+        cluster_id: Some(call.image().cluster_id().to_string()),
+        // Clients send their admin requests there, so it has to be a broker, and any will do.
+        controller_id: call.broker.node.node_id,
+        topics,
+        cluster_authorized_operations: operations_if(request.include_cluster_authorized_operations, CLUSTER_OPERATIONS),
+        ..Default::default()
+    }
+}
+
+fn is_well_formed(topic: &MetadataRequestTopic, version: i16) -> bool {
+    if topic.topic_id == TopicId::NONE { topic.name.is_some() } else { version >= FIRST_VERSION_WITH_IDS }
+}
+
+fn refusal(asked: Vec<MetadataRequestTopic>) -> MetadataResponse {
+    let error_code = ErrorCode::INVALID_REQUEST;
+    let topics = asked.into_iter().map(|MetadataRequestTopic { topic_id, name }| MetadataResponseTopic {
+        error_code,
+        name: Some(name.unwrap_or_default()),
+        topic_id,
+        ..Default::default()
+    });
+    MetadataResponse { topics: topics.collect::<Vec<_>>().into(), error_code, ..Default::default() }
+}
+
+fn all(image: Arc<Image>, operations: i32) -> Streamed<MetadataResponseTopic> {
+    let len = image.topics().len();
+    Streamed::new(len, move |emit| image.topics().for_each(|topic| emit(&describe(topic, operations))))
+}
+
+/// As in Kafka, a request that has any id is about its ids alone.
+fn by_id(call: &Call<'_>, asked: &[MetadataRequestTopic], operations: i32) -> Streamed<MetadataResponseTopic> {
+    let ids: BTreeSet<_> = asked.iter().map(|topic| topic.topic_id).filter(|&id| id != TopicId::NONE).collect();
+    let image = call.image().clone();
+    let answer = move |topic_id| match image.topic_by_id(topic_id) {
+        Some(topic) => describe(topic, operations),
+        None => MetadataResponseTopic {
+            error_code: ErrorCode::UNKNOWN_TOPIC_ID,
+            name: None,
+            topic_id,
+            ..Default::default()
+        },
+    };
+    Streamed::new(ids.len(), move |emit| ids.iter().for_each(|&id| emit(&answer(id))))
+}
+
+async fn by_name(
+    call: &Call<'_>,
+    asked: Vec<MetadataRequestTopic>,
+    may_create: bool,
+    operations: i32,
+) -> Streamed<MetadataResponseTopic> {
+    let names: BTreeSet<String> = asked.into_iter().filter_map(|topic| topic.name).collect();
+    let image = match may_create {
+        true => auto_create::ensure(call, names.iter().map(String::as_str).collect()).await,
+        false => call.image().clone(),
+    };
+    let answer = move |name: &str| match image.topic(name) {
+        Some(topic) => describe(topic, operations),
+        None => MetadataResponseTopic {
+            error_code: absence(name),
+            name: Some(name.to_owned()),
+            is_internal: is_internal(name),
+            topic_authorized_operations: operations,
+            ..Default::default()
+        },
+    };
+    Streamed::new(names.len(), move |emit| names.iter().for_each(|name| emit(&answer(name))))
+}
+
+fn describe(topic: &Arc<Topic>, operations: i32) -> MetadataResponseTopic {
+    MetadataResponseTopic {
+        error_code: ErrorCode::NONE,
+        name: Some(topic.name.to_string()),
+        topic_id: topic.id,
+        is_internal: is_internal(&topic.name),
+        partitions: partitions(topic.clone()),
+        topic_authorized_operations: operations,
+    }
+}
+
+fn partitions(topic: Arc<Topic>) -> Streamed<MetadataResponsePartition> {
+    Streamed::new(topic.partitions.len(), move |emit| {
+        let mut described = MetadataResponsePartition::default();
+        for (index, partition) in topic.partitions.iter() {
+            described.partition_index = index;
+            (described.leader_id, described.error_code) = leader(partition);
+            described.leader_epoch = partition.leader_epoch;
+            partition.replicas.nodes().clone_into(&mut described.replica_nodes);
+            partition.replicas.isr().clone_into(&mut described.isr_nodes);
+            emit(&described);
+        }
+    })
+}
