@@ -1,9 +1,12 @@
 //! A Kafka-compatible broker. [`Cluster`] runs one inside this process.
 
 mod api;
+#[doc(hidden)]
+pub mod cli;
 mod cluster;
 mod config;
 mod env;
+mod http;
 mod net;
 mod node;
 mod replica;

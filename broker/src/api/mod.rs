@@ -35,6 +35,16 @@ mod topic_changes;
 mod alter_replica_log_dirs;
 mod describe_log_dirs;
 
+// Settings and access.
+mod alter_configs;
+mod config_resource;
+mod create_acls;
+mod delete_acls;
+mod describe_acls;
+mod describe_configs;
+mod incremental_alter_configs;
+mod list_config_resources;
+
 pub(crate) use call::Broker;
 use call::Call;
 pub(crate) use door::Door;

@@ -58,6 +58,14 @@ apis! {
 
     describe_log_dirs: DescribeLogDirsRequest,
     alter_replica_log_dirs: AlterReplicaLogDirsRequest,
+
+    describe_configs: DescribeConfigsRequest,
+    alter_configs: AlterConfigsRequest,
+    incremental_alter_configs: IncrementalAlterConfigsRequest,
+    list_config_resources: ListConfigResourcesRequest,
+    describe_acls: DescribeAclsRequest,
+    create_acls: CreateAclsRequest,
+    delete_acls: DeleteAclsRequest,
 }
 
 pub(super) fn find(key: ApiKey) -> Option<&'static Api> {

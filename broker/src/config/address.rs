@@ -1,7 +1,7 @@
 //! Hosts and ports: how they are written, which addresses a host binds, and what may be advertised.
 
 use std::{
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
     str::FromStr,
 };
 
@@ -11,6 +11,13 @@ pub(crate) struct BindAddress {
     pub ip: IpAddr,
     /// Whether to go on without it on a machine that does not have it.
     pub optional: bool,
+}
+
+impl BindAddress {
+    /// Where a client on this machine reaches a socket that is bound here.
+    pub(crate) fn reachable(self, port: u16) -> SocketAddr {
+        SocketAddr::new(if self.ip.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.ip }, port)
+    }
 }
 
 /// The addresses to bind for a host, of which the first is never optional.

@@ -17,7 +17,7 @@ structs! {
     }
     DescribeConfigsResponse {
         throttle_time_ms: i32 [0..],
-        results: Vec<DescribeConfigsResult> [0..],
+        results: Streamed<DescribeConfigsResult> [0..],
     }
     DescribeConfigsResult {
         error_code: ErrorCode [0..],

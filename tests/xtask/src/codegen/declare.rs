@@ -6,7 +6,7 @@ use heck::ToSnakeCase;
 use super::spec::{Field, Spec};
 
 /// Arrays that can hold every partition of the cluster, and so are produced while they are encoded.
-const STREAMED: &[&str] = &["MetadataResponseTopic", "MetadataResponsePartition"];
+const STREAMED: &[&str] = &["DescribeConfigsResult", "MetadataResponseTopic", "MetadataResponsePartition"];
 
 pub(super) fn api(name: &str, request: &Spec, response: &Spec) -> Result<String> {
     let key = request.api_key.context("a request has no key")?;

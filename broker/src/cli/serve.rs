@@ -1,0 +1,63 @@
+//! `klamm serve`: starts the cluster and the HTTP port, says that they are ready, and runs until told to stop.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use tokio::task::spawn_blocking;
+use tracing::{info, warn};
+
+use super::args::ServeArgs;
+use super::process::{self, StopSignals};
+use crate::cluster::Cluster;
+use crate::config::Settings;
+use crate::http::HttpServer;
+
+pub(super) fn run(args: ServeArgs) -> Result<()> {
+    process::log_to_stderr();
+    process::raise_descriptor_limit();
+    let ephemeral = args.ephemeral;
+    let settings = args.into_settings()?;
+    // HTTP and signals share the main thread. Nodes have threads of their own.
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start a runtime")?;
+    runtime.block_on(async {
+        let signals = StopSignals::catch().context("cannot catch signals")?;
+        if ephemeral { serve_ephemeral(settings, signals).await } else { serve(settings, signals).await }
+    })
+}
+
+async fn serve_ephemeral(settings: Settings, signals: StopSignals) -> Result<()> {
+    let directory = tempfile::TempDir::with_prefix("klamm-").context("cannot make a temporary directory")?;
+    serve(settings.data_dir(&directory), signals).await?;
+    directory.close().context("cannot remove the temporary directory")
+}
+
+async fn serve(settings: Settings, mut signals: StopSignals) -> Result<()> {
+    // First, so that a long recovery is not taken for a dead process.
+    let http = HttpServer::start(&settings.resolve_http()?).await?;
+    let cluster = spawn_blocking(|| Cluster::start(settings)).await??;
+    http.observe(cluster.observer());
+    announce(&cluster, &http);
+    let failure = tokio::select! {
+        signal = signals.next() => {
+            info!("stopping on {signal}");
+            None
+        }
+        failure = cluster.failed() => Some(failure),
+    };
+    let stopped = spawn_blocking(|| cluster.stop()).await?;
+    match failure {
+        Some(failure) => Err(failure.into()),
+        None => Ok(stopped?),
+    }
+}
+
+fn announce(cluster: &Cluster, http: &HttpServer) {
+    if let Some(taken) = http.port_given_up() {
+        info!("port {taken} is taken, so HTTP is on {}; --http-port chooses one", http.address());
+    }
+    if let Err(error) = writeln!(io::stdout(), "klamm ready bootstrap={} http={}", cluster.bootstrap(), http.address())
+    {
+        warn!("cannot write the ready line: {error}");
+    }
+}
