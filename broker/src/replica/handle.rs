@@ -1,17 +1,15 @@
-//! What requests do with one replica: append to it, and read from it.
+//! The handle on one replica: locking it, what follows each change to it, and reading from it.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use klamm_protocol::records::Batch;
-use klamm_protocol::{ApiError, ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
-use klamm_storage::disk::Wait;
-use klamm_storage::{AppendError, Error, Generation, LogId, Offsets, Read, ReadError, Slice};
+use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, TopicPartition};
+use klamm_storage::{Error, Generation, LogId, Offsets, Read, ReadError, Slice, Wait};
 use parking_lot::MutexGuard;
 use tracing::error;
 
-use super::commit::Commit;
 use super::slot::{Figures, Run, Slot, Written};
+use super::watch::{Horizon, Woken};
 
 /// This node's part in one partition.
 #[derive(Clone)]
@@ -20,15 +18,17 @@ pub(crate) struct Replica {
     index: u32,
 }
 
-pub(crate) struct Appended {
-    pub base_offset: Offset,
-    pub log_start_offset: Offset,
-    pub log_append_time: Timestamp,
-    /// `None` where the batch is committed already.
-    pub commit: Option<Commit>,
+/// What has happened to a slot, as far as its watchers care.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Event {
+    /// Nothing, unless the high watermark can now move.
+    Quiet,
+    Appended,
+    /// Its role, its ISR, its start or its synced end.
+    Changed,
 }
 
-/// Committed records, and the offsets of the log that they were read from.
+/// Records, and the offsets of the log that they were read from.
 pub(crate) struct Fetched {
     pub offsets: Offsets,
     pub records: Slice,
@@ -46,6 +46,10 @@ impl Replica {
 
     pub(crate) fn partition(&self) -> PartitionIndex {
         PartitionIndex(self.run.first.0 + self.index as i32)
+    }
+
+    pub(super) fn id(&self) -> TopicPartition {
+        TopicPartition { topic: self.run.topic, partition: self.partition() }
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Slot> {
@@ -67,59 +71,43 @@ impl Replica {
         self.lock().figures()
     }
 
-    /// Gives a checked batch its offsets, and writes it to the page cache.
-    pub(crate) fn append(&self, batch: Batch, known_epoch: LeaderEpoch, now: Timestamp) -> Result<Appended, ApiError> {
-        let (records, bytes) = (batch.header.record_count as u64, batch.size_bytes() as u64);
-        let mut slot = self.lead(known_epoch)?;
-        let (epoch, generation) = (slot.leader_epoch, Generation(slot.generation));
-        let written = slot.written.get_or_insert_with(|| {
+    /// Where this node leads, how many offsets each follower is behind.
+    pub(crate) fn follower_lags(&self) -> Vec<(NodeId, i64)> {
+        let slot = self.lock();
+        slot.leading.iter().flat_map(|leading| leading.followers.lags(slot.offsets().end)).collect()
+    }
+
+    /// The replica's log and counters, which are made when they are first needed.
+    pub(super) fn written<'a>(&self, slot: &'a mut Slot) -> &'a mut Written {
+        let generation = Generation(slot.generation);
+        slot.written.get_or_insert_with(|| {
             let id = LogId { topic: self.run.topic, partition: self.partition(), generation };
             Written::new(self.run.shared.store.create(id, self.run.config.read().log.clone()))
-        });
-        let stored = written.log.append(batch, epoch, now).map_err(|error| self.refusal(error))?;
-        if !stored.is_duplicate {
-            written.traffic.records_in += records;
-            written.traffic.batches_in += 1;
-            written.traffic.bytes_in += bytes;
-        }
-        if stored.needs_flush {
-            written.sync_due = written.sync_due.max(stored.end_offset);
-        }
-        let watchers = slot.advance_high_watermark();
-        let offsets = slot.offsets();
-        drop(slot);
-        watchers.wake();
-        if stored.needs_flush {
-            self.sync_soon();
-        }
-        Ok(Appended {
-            base_offset: stored.base_offset,
-            log_start_offset: offsets.start,
-            log_append_time: stored.log_append_time.unwrap_or(Timestamp::NONE),
-            commit: (offsets.high_watermark < stored.end_offset).then(|| Commit::new(self, epoch, stored.end_offset)),
         })
     }
 
-    /// Starts the sync that `flush.messages` has asked for. One thread serves all appends that come meanwhile.
-    pub(super) fn sync_soon(&self) {
-        let idle = self.lock().written.as_mut().is_some_and(|written| !std::mem::replace(&mut written.syncing, true));
-        if idle {
-            let replica = self.clone();
-            self.run.shared.env.threads.offload(Box::new(move || while replica.sync_once() {}));
+    /// Ends a change to a slot: moves the high watermark, unlocks, and then wakes and schedules what is due.
+    pub(super) fn settle(&self, mut slot: MutexGuard<'_, Slot>, event: Event) -> Offsets {
+        let (mut offsets, mut woken) = (slot.offsets(), Woken::default());
+        match event {
+            Event::Quiet => {}
+            Event::Appended => slot.watchers.take(Horizon::LogEnd, &mut woken),
+            Event::Changed => slot.watchers.take_all(&mut woken),
         }
+        if slot.advance_high_watermark(&mut offsets) {
+            slot.watchers.take(Horizon::HighWatermark, &mut woken);
+        }
+        let agenda = &self.run.shared.agenda;
+        let due = slot.leading.as_mut().map(|leading| leading.take_due(offsets.end, agenda.max_lag));
+        drop(slot);
+        woken.wake();
+        due.into_iter().for_each(|due| agenda.schedule(self.id(), due));
+        offsets
     }
 
-    /// Gives whether another sync is due.
-    fn sync_once(&self) -> bool {
-        let Some(log) = self.lock().log().cloned() else { return false };
-        let synced = log.flush().map_err(|cause| self.storage_error(&cause)).is_ok();
-        let mut slot = self.lock();
-        let Some(written) = &mut slot.written else { return false };
-        written.syncing = synced && written.log.offsets().synced_end < written.sync_due;
-        let (again, watchers) = (written.syncing, slot.advance_high_watermark());
-        drop(slot);
-        watchers.wake();
-        again
+    /// Tells the replica's watchers of a change that was made outside its lock.
+    pub(super) fn announce(&self) {
+        self.settle(self.lock(), Event::Changed);
     }
 
     /// Reads committed batches from `offset` on. Gives `None` where that takes a wait for the disk that is not allowed.
@@ -130,56 +118,53 @@ impl Replica {
         limit: ReadLimit,
         wait: Wait,
     ) -> Result<Option<Fetched>, ErrorCode> {
+        self.read_up_to(Horizon::HighWatermark, known_epoch, offset, limit, wait)
+    }
+
+    pub(super) fn read_up_to(
+        &self,
+        horizon: Horizon,
+        known_epoch: LeaderEpoch,
+        offset: Offset,
+        ReadLimit { max_bytes, at_least_one }: ReadLimit,
+        wait: Wait,
+    ) -> Result<Option<Fetched>, ErrorCode> {
         let slot = self.lead(known_epoch)?;
-        let offsets = slot.offsets();
+        let (offsets, epoch) = (slot.offsets(), slot.leader_epoch);
         if !(offsets.start..=offsets.end).contains(&offset) {
             return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
         }
-        let has_room = limit.at_least_one || limit.max_bytes > 0;
-        let Some(log) = slot.log().filter(|_| has_room && offset < offsets.high_watermark).cloned() else {
+        let limit = horizon.of(&offsets);
+        let Some(log) = slot.log().filter(|_| offset < limit).cloned() else {
             return Ok(Some(Fetched { offsets, records: Slice::Bytes(Bytes::new()) }));
         };
         drop(slot);
 
-        let ReadLimit { max_bytes, at_least_one } = limit;
-        let read = log.read(Read { offset, limit: offsets.high_watermark, max_bytes, at_least_one }, wait);
+        let read = log.read(Read { offset, limit, max_bytes, at_least_one }, wait);
         // The log was read unlocked, so what came out counts only if this node has led all along.
-        let mut slot = self.lead(known_epoch)?;
+        let mut slot = self.lead(epoch).map_err(|_| ErrorCode::NOT_LEADER_OR_FOLLOWER)?;
         let records = match read {
             Ok(excerpt) => excerpt.batches,
             Err(ReadError::WouldBlock) => return Ok(None),
             Err(ReadError::OutOfRange) => return Err(ErrorCode::OFFSET_OUT_OF_RANGE),
             Err(ReadError::Storage(cause)) => return Err(self.storage_error(&cause)),
         };
-        if let Some(written) = &mut slot.written {
+        if let Some(written) = slot.written.as_mut().filter(|_| horizon == Horizon::HighWatermark) {
             written.traffic.bytes_out += records.len() as u64;
         }
         Ok(Some(Fetched { offsets, records }))
     }
 
-    fn refusal(&self, error: AppendError) -> ApiError {
-        let code = match &error {
-            AppendError::OutOfOrderSequence { .. } => ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER,
-            AppendError::StaleProducerEpoch { .. } => ErrorCode::INVALID_PRODUCER_EPOCH,
-            AppendError::LargerThanSegment { .. } => ErrorCode::RECORD_LIST_TOO_LARGE,
-            AppendError::StaleLeaderEpoch { .. } | AppendError::OffsetsOutOfOrder { .. } => {
-                ErrorCode::UNKNOWN_SERVER_ERROR
-            }
-            AppendError::Storage(cause) => self.storage_error(cause),
-        };
-        code.because(error.to_string())
-    }
-
+    /// The code for a client. A replica that cannot do its job also makes way for one that can.
     pub(super) fn storage_error(&self, cause: &Error) -> ErrorCode {
         match cause {
-            Error::Deleted | Error::Closed => ErrorCode::NOT_LEADER_OR_FOLLOWER,
+            Error::Deleted | Error::Closed => return ErrorCode::NOT_LEADER_OR_FOLLOWER,
             // The store has logged these when they arose.
-            Error::Full | Error::Offline(_) | Error::Failed(_) => ErrorCode::KAFKA_STORAGE_ERROR,
-            Error::Io(cause) => {
-                error!("partition {} of topic {}: {cause}", self.partition(), self.run.topic);
-                ErrorCode::KAFKA_STORAGE_ERROR
-            }
+            Error::Full | Error::Offline(_) | Error::Failed(_) => {}
+            Error::Io(cause) => error!("partition {} of topic {}: {cause}", self.partition(), self.run.topic),
         }
+        self.run.shared.agenda.leave_isr(self.id());
+        ErrorCode::KAFKA_STORAGE_ERROR
     }
 }
 

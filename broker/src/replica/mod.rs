@@ -2,9 +2,13 @@
 //!
 //! A replica that nobody writes to is one small slot. Nothing here visits partitions unless they changed.
 
+mod append;
+mod assign;
 mod commit;
 pub(crate) mod fetch;
+mod follow;
 mod handle;
+mod isr;
 mod offsets;
 mod replicas;
 mod slot;
@@ -12,10 +16,11 @@ mod upkeep;
 mod view;
 mod watch;
 
+pub(crate) use append::Acks;
 pub(crate) use commit::Commit;
 pub(crate) use handle::{ReadLimit, Replica};
 pub(crate) use offsets::Lookup;
-pub(crate) use replicas::Replicas;
+pub(crate) use replicas::{Identity, Replicas};
 pub(crate) use slot::{Figures, Traffic};
 pub(crate) use upkeep::Recovered;
 pub(crate) use view::{LocalTopic, TopicRef, View};

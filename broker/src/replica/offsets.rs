@@ -3,6 +3,7 @@
 use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, Timestamp};
 use klamm_storage::Found;
 
+use super::commit::{Commit, Goal};
 use super::handle::Replica;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +18,13 @@ impl Replica {
     pub(crate) async fn look_up(&self, known_epoch: LeaderEpoch, lookup: Lookup) -> Result<Option<Found>, ErrorCode> {
         let (log, offsets, current_epoch) = {
             let slot = self.lead(known_epoch)?;
-            (slot.log().cloned(), slot.offsets(), slot.leader_epoch)
+            let offsets = slot.offsets();
+            // A new leader's high watermark may lie behind one that a client has already seen.
+            let is_settled = slot.leading.as_ref().is_none_or(|it| it.followers.is_settled(offsets.high_watermark));
+            if !is_settled && lookup != Lookup::Earliest {
+                return Err(ErrorCode::OFFSET_NOT_AVAILABLE);
+            }
+            (slot.log().cloned(), offsets, slot.leader_epoch)
         };
         let edge = |offset, leader_epoch| Ok(Some(Found { offset, timestamp: Timestamp::NONE, leader_epoch }));
         let time = match lookup {
@@ -45,11 +52,11 @@ impl Replica {
         Ok(self.lead(known_epoch)?.end_of_epoch(asked))
     }
 
-    /// Moves the start of the log up to `offset`, or to the high watermark, and gives the new start.
-    pub(crate) async fn delete_before(&self, offset: Option<Offset>) -> Result<Offset, ErrorCode> {
-        let (log, offsets) = {
+    /// Moves the start of the log up to `offset`, or to the high watermark. Gives the new start, and a wait for the ISR.
+    pub(crate) async fn delete_before(&self, offset: Option<Offset>) -> Result<(Offset, Commit), ErrorCode> {
+        let (log, offsets, epoch) = {
             let slot = self.lead(LeaderEpoch::NONE)?;
-            (slot.log().cloned(), slot.offsets())
+            (slot.log().cloned(), slot.offsets(), slot.leader_epoch)
         };
         let config = self.run.config.read().clone();
         if config.compacted && !config.log.delete {
@@ -59,16 +66,11 @@ impl Replica {
         if !(Offset(0)..=offsets.high_watermark).contains(&offset) {
             return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
         }
-        let Some(log) = log.filter(|_| offset > offsets.start) else { return Ok(offsets.start) };
-        let moved = self.run.shared.env.threads.run(move || log.advance_start(offset)).await;
-        moved.map_err(|cause| self.storage_error(&cause))?;
-        self.announce();
-        Ok(offset)
-    }
-
-    /// Wakes the replica's watchers after a change that was made outside its lock.
-    pub(super) fn announce(&self) {
-        let watchers = std::mem::take(&mut self.lock().watchers);
-        watchers.wake();
+        if let Some(log) = log.filter(|_| offset > offsets.start) {
+            let moved = self.run.shared.env.threads.run(move || log.advance_start(offset)).await;
+            moved.map_err(|cause| self.storage_error(&cause))?;
+            self.announce();
+        }
+        Ok((offset.max(offsets.start), Commit::of(self, epoch, Goal::Started(offset))))
     }
 }

@@ -1,46 +1,69 @@
 //! Bringing the replicas into line with each new metadata image.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use imbl::OrdMap;
-use klamm_protocol::{NodeId, PartitionIndex};
-use klamm_raft::metadata::{Image, Partition, Topic, TopicChange};
+use klamm_protocol::{NodeId, PartitionIndex, TopicPartition};
+use klamm_raft::metadata::{BrokerEpoch, Image, Partitions, Topic, TopicChange};
 use klamm_storage::{Log, Store};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
 
+use super::assign::Consequences;
 use super::fetch::Sessions;
-use super::handle::Replica;
-use super::slot::{Role, Run, Shared, Slot, Written};
+use super::follow::Fetchers;
+use super::isr::Agenda;
+use super::slot::{Run, Shared};
 use super::upkeep::Recovered;
 use super::view::{LocalTopic, View};
-use crate::config::{BrokerConfig, TopicConfig};
+use crate::config::{BrokerConfig, TopicConfig, keys};
 use crate::env::Env;
 
+/// One run of one broker.
+#[derive(Clone, Copy)]
+pub(crate) struct Identity {
+    pub node: NodeId,
+    pub broker_epoch: BrokerEpoch,
+}
+
+/// The bytes of the batches that a node has copied from leaders and sent to followers, since it started.
+#[derive(Default)]
+pub(crate) struct Replication {
+    pub bytes_in: AtomicU64,
+    pub bytes_out: AtomicU64,
+}
+
 pub(crate) struct Replicas {
-    node: NodeId,
+    pub replication: Replication,
     pub(super) shared: Arc<Shared>,
     pub(super) sessions: Sessions,
     pub(super) maintenance_due: Arc<Notify>,
+    fetchers: Fetchers,
     view: RwLock<Arc<View>>,
 }
 
 impl Replicas {
     /// `image` must hold this run's registration: an older one may lack topics whose logs would be taken for remains.
-    pub(crate) fn new(env: Env, node: NodeId, config: &BrokerConfig, recovered: Recovered, image: Arc<Image>) -> Self {
-        let Recovered { store, logs, maintenance_due } = recovered;
+    pub(crate) fn new(env: Env, identity: Identity, config: &BrokerConfig, recovered: Recovered, image: Arc<Image>) -> Arc<Self> {
+        let (Identity { node, broker_epoch }, Recovered { dir, store, logs, maintenance_due }) = (identity, recovered);
+        let agenda = Agenda::new(Duration::from_millis(config.get(keys::REPLICA_LAG_TIME_MAX_MS) as u64));
         let empty = View {
             image: Arc::new(Image::new(image.cluster_id().clone(), image.formation_id())),
             config: config.clone(),
             default_topic_config: Arc::new(TopicConfig::resolve(config, &Default::default())),
             topics: OrdMap::new(),
         };
-        let (shared, sessions) = (Arc::new(Shared { env, store }), Sessions::new(config));
-        let replicas = Self { node, shared, sessions, maintenance_due, view: RwLock::new(Arc::new(empty)) };
-        replicas.apply(image);
-        let view = replicas.view();
-        let remains: Vec<_> = logs.into_iter().filter_map(|log| replicas.adopt(&view, log).err()).collect();
-        replicas.shared.store.delete(remains);
+        let replicas = Arc::new(Self {
+            replication: Replication::default(),
+            shared: Arc::new(Shared { env, node, broker_epoch, dir, store, agenda, roles: RwLock::new(()) }),
+            sessions: Sessions::new(config),
+            maintenance_due,
+            fetchers: Fetchers::new(config.get(keys::NUM_REPLICA_FETCHERS) as u32),
+            view: RwLock::new(Arc::new(empty)),
+        });
+        replicas.reconcile(image, logs);
         replicas
     }
 
@@ -52,33 +75,64 @@ impl Replicas {
         &self.shared.store
     }
 
-    /// Takes time in proportion to what changed, which can be a million partitions. One thread at a time may call it.
-    pub(crate) fn apply(&self, image: Arc<Image>) {
+    /// Blocking: it takes time in proportion to what changed, which can be a million partitions.
+    pub(crate) fn apply(self: &Arc<Self>, image: Arc<Image>) {
+        self.reconcile(image, Vec::new());
+    }
+
+    fn reconcile(self: &Arc<Self>, image: Arc<Image>, recovered: Vec<Log>) {
+        let _roles = self.shared.roles.write();
         let old = self.view();
-        let config = old.config.with_dynamic(image.cluster_configs(), image.broker_configs(self.node));
-        let reconfigured = config != old.config;
+        let changes: Vec<_> = image.topic_changes_since(&old.image).collect();
+        let view = Arc::new(self.next_view(&old, &image, &changes));
+        let mut then = Consequences::default();
+        for log in recovered {
+            match view.replica_by_id(TopicPartition { topic: log.id().topic, partition: log.id().partition }) {
+                Some(replica) if holds(&view, self.shared.node, &log) => replica.adopt(log),
+                _ => then.dead_logs.push(log),
+            }
+        }
+        for change in &changes {
+            match *change {
+                TopicChange::Created(new) => assign(&view, &Partitions::default(), new, &mut then),
+                TopicChange::Changed { old, new } => assign(&view, &old.partitions, new, &mut then),
+                TopicChange::Deleted(_) => {}
+            }
+        }
+        *self.view.write() = view;
+
+        // Only now, so that the requests that this wakes find the topic gone.
+        for change in changes {
+            if let TopicChange::Deleted(topic) = change {
+                let replicas = old.topics[&topic.id].replicas().zip(topic.partitions.iter());
+                replicas.for_each(|(replica, (_, last))| replica.retire(last, &mut then));
+            }
+        }
+        self.shared.store.delete(then.dead_logs);
+        self.fetchers.dispatch(self, then.orders);
+        then.awaited_log_ends.into_iter().for_each(|id| self.shared.agenda.report_log_end(id));
+    }
+
+    /// A view with the new settings in force, and a slot without a role for each new partition.
+    fn next_view(&self, old: &View, image: &Arc<Image>, changes: &[TopicChange<'_>]) -> View {
+        let config = old.config.with_dynamic(image.cluster_configs(), image.broker_configs(self.shared.node));
+        let reconfigured = config != old.config || image.defaults() != old.image.defaults();
         let default_topic_config = if reconfigured {
             Arc::new(TopicConfig::resolve(&config, &Default::default()))
         } else {
             old.default_topic_config.clone()
         };
         let mut view = View { image: image.clone(), config, default_topic_config, topics: old.topics.clone() };
-
-        let mut deleted = Vec::new();
-        for change in image.topic_changes_since(&old.image) {
-            match change {
+        for change in changes {
+            match *change {
                 TopicChange::Created(topic) | TopicChange::Changed { new: topic, .. } => self.update(&mut view, topic),
-                TopicChange::Deleted(topic) => deleted.extend(view.topics.remove(&topic.id)),
+                TopicChange::Deleted(topic) => drop(view.topics.remove(&topic.id)),
             }
         }
         if reconfigured {
             image.topics().for_each(|topic| self.update(&mut view, topic));
         }
-        *self.view.write() = Arc::new(view);
-
-        // Only now, so that the requests that this wakes find the topic gone.
-        let logs: Vec<_> = deleted.iter().flat_map(|topic| topic.replicas()).filter_map(retire).collect();
-        self.shared.store.delete(logs);
+        view
     }
 
     fn update(&self, view: &mut View, topic: &Arc<Topic>) {
@@ -87,18 +141,14 @@ impl Replicas {
         } else {
             Arc::new(TopicConfig::resolve(&view.config, &topic.configs))
         };
-        let old = view.topics.get(&topic.id);
-        let mut local =
-            LocalTopic { metadata: topic.clone(), config, runs: old.map(|old| old.runs.clone()).unwrap_or_default() };
-        if let Some(old) = old {
-            if old.config != local.config {
-                reconfigure(&local);
-            }
-            for change in topic.partitions.changes_since(&old.metadata.partitions) {
-                if let Ok(replica) = old.replica(change.index) {
-                    self.reassign(&replica, change.new);
-                }
-            }
+        let (old, min_isr) = (view.topics.get(&topic.id), view.image.min_isr(topic));
+        let runs = old.map(|old| old.runs.clone()).unwrap_or_default();
+        let mut local = LocalTopic { metadata: topic.clone(), config, min_isr, runs };
+        if old.is_some_and(|old| old.config != local.config) {
+            reconfigure(&local);
+        }
+        if old.is_some_and(|old| old.min_isr != min_isr) {
+            local.replicas().for_each(|replica| replica.set_min_isr(min_isr));
         }
         let known = old.map_or(0, |old| old.metadata.partitions.len());
         if topic.partitions.len() > known {
@@ -107,58 +157,25 @@ impl Replicas {
                 topic: topic.id,
                 first: PartitionIndex(known as i32),
                 config: RwLock::new(local.config.clone()),
-                slots: topic
-                    .partitions
-                    .iter_from(known)
-                    .map(|(_, partition)| Mutex::new(self.slot(partition)))
-                    .collect(),
+                slots: (known..topic.partitions.len()).map(|_| Mutex::default()).collect(),
             }));
         }
         view.topics.insert(topic.id, Arc::new(local));
     }
+}
 
-    fn slot(&self, partition: &Partition) -> Slot {
-        Slot {
-            role: if partition.leader == Some(self.node) { Role::Leader } else { Role::Bystander },
-            leader_epoch: partition.leader_epoch,
-            generation: partition.replicas.generation(self.node).unwrap_or_default(),
-            ..Slot::default()
-        }
-    }
+/// Whether a log is that of the replica that `node` has now, and not of one that it had before.
+fn holds(view: &View, node: NodeId, log: &Log) -> bool {
+    let id = log.id();
+    let partition = view.partition(TopicPartition { topic: id.topic, partition: id.partition });
+    partition.and_then(|partition| partition.replicas.generation(node)) == Some(id.generation.0)
+}
 
-    fn reassign(&self, replica: &Replica, partition: &Partition) {
-        let mut slot = replica.lock();
-        let assigned = Slot { written: slot.written.take(), ..self.slot(partition) };
-        let previous = std::mem::replace(&mut *slot, assigned);
-        drop(slot);
-        previous.watchers.wake();
-    }
-
-    /// Gives a recovered log to its replica, or back if it has none any more.
-    fn adopt(&self, view: &View, log: Log) -> Result<(), Log> {
-        let id = log.id();
-        let Ok(topic) = view.topic_by_id(id.topic) else { return Err(log) };
-        let generation = topic.metadata.partitions.get(id.partition).and_then(|it| it.replicas.generation(self.node));
-        let Some(replica) = topic.replica(id.partition).ok().filter(|_| generation == Some(id.generation.0)) else {
-            return Err(log);
-        };
-        log.set_config(topic.config.log.clone());
-        let offsets = log.offsets();
-        let mut written = Written::new(log);
-        // What recovery found after `kill -9` is only in the page cache, and may have been waiting for its sync.
-        let needs_sync = topic.config.log.flush_messages.is_some() && offsets.synced_end < offsets.end;
-        if needs_sync {
-            written.sync_due = offsets.end;
-        }
-        let mut slot = replica.lock();
-        slot.written = Some(written);
-        let watchers = slot.advance_high_watermark();
-        drop(slot);
-        watchers.wake();
-        if needs_sync {
-            replica.sync_soon();
-        }
-        Ok(())
+fn assign(view: &View, old: &Partitions, topic: &Topic, then: &mut Consequences) {
+    let local = &view.topics[&topic.id];
+    for change in topic.partitions.changes_since(old) {
+        let replica = local.replica(change.index).expect("the view has a slot for each partition");
+        replica.assign(change.old, change.new, local.min_isr, then);
     }
 }
 
@@ -171,11 +188,4 @@ fn reconfigure(topic: &LocalTopic) {
             log.set_config(topic.config.log.clone());
         }
     }
-}
-
-/// Ends a replica of a deleted topic, and gives its log.
-fn retire(replica: Replica) -> Option<Log> {
-    let last = std::mem::replace(&mut *replica.lock(), Slot { role: Role::Deleted, ..Slot::default() });
-    last.watchers.wake();
-    last.written.map(|written| written.log)
 }

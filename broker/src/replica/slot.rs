@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, TopicId};
-use klamm_storage::{Log, Offsets, Store};
+use klamm_protocol::records::BatchHeader;
+use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, TopicId};
+use klamm_raft::metadata::BrokerEpoch;
+use klamm_storage::{DataDir, Log, Offsets, Store};
 use parking_lot::{Mutex, RwLock};
 
+use super::isr::{Agenda, Leading};
 use super::watch::Watchers;
 use crate::config::TopicConfig;
 use crate::env::Env;
@@ -13,7 +16,13 @@ use crate::env::Env;
 /// What all replicas of a node share.
 pub(super) struct Shared {
     pub env: Env,
+    pub node: NodeId,
+    pub broker_epoch: BrokerEpoch,
+    pub dir: DataDir,
     pub store: Store,
+    pub agenda: Agenda,
+    /// Written while roles change. A follower that cuts its log reads it, since that is too slow for a slot's lock.
+    pub roles: RwLock<()>,
 }
 
 /// The slots of partitions that were added to a topic together. They outlive every change to its metadata.
@@ -28,9 +37,11 @@ pub(super) struct Run {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Role {
-    /// The partition is led elsewhere, or by no one.
+    /// This node holds no replica of the partition.
     #[default]
     Bystander,
+    /// Also while the partition has no leader.
+    Follower,
     Leader,
     Deleted,
 }
@@ -43,6 +54,8 @@ pub(super) struct Slot {
     pub watchers: Watchers,
     /// Appears with the first batch.
     pub written: Option<Box<Written>>,
+    /// Only a leader with followers has it.
+    pub leading: Option<Box<Leading>>,
 }
 
 pub(super) struct Written {
@@ -59,6 +72,7 @@ pub(crate) struct Traffic {
     pub records_in: u64,
     pub batches_in: u64,
     pub bytes_in: u64,
+    /// To consumers.
     pub bytes_out: u64,
 }
 
@@ -81,9 +95,17 @@ impl Slot {
                 Err(ErrorCode::FENCED_LEADER_EPOCH)
             }
             _ if known_epoch > self.leader_epoch => Err(ErrorCode::UNKNOWN_LEADER_EPOCH),
-            Role::Bystander => Err(ErrorCode::NOT_LEADER_OR_FOLLOWER),
+            Role::Bystander | Role::Follower => Err(ErrorCode::NOT_LEADER_OR_FOLLOWER),
             Role::Leader => Ok(()),
         }
+    }
+
+    pub(super) fn follows_in(&self, epoch: LeaderEpoch) -> bool {
+        self.role == Role::Follower && self.leader_epoch == epoch
+    }
+
+    pub(super) fn has_min_isr(&self) -> bool {
+        self.leading.as_ref().is_none_or(|leading| leading.followers.has_min_isr())
     }
 
     pub(super) fn log(&self) -> Option<&Log> {
@@ -102,18 +124,20 @@ impl Slot {
         Some(in_log.map_or((asked, self.offsets().end), |found| (found.epoch, found.end)))
     }
 
-    /// Raises the high watermark as far as it may go, and gives those to wake if it moved.
-    pub(super) fn advance_high_watermark(&mut self) -> Watchers {
-        let Some(written) = self.written.as_ref().filter(|_| self.role == Role::Leader) else {
-            return Watchers::default();
-        };
-        let offsets = written.log.offsets();
-        let counted = if offsets.synced_end < written.sync_due { offsets.synced_end } else { offsets.end };
-        if counted <= offsets.high_watermark {
-            return Watchers::default();
-        }
-        written.log.advance_high_watermark(counted);
-        std::mem::take(&mut self.watchers)
+    /// The end of what this replica counts as stored.
+    pub(super) fn stored_end(&self, offsets: &Offsets) -> Offset {
+        let awaits_sync = self.written.as_ref().is_some_and(|written| offsets.synced_end < written.sync_due);
+        if awaits_sync { offsets.synced_end } else { offsets.end }
+    }
+
+    /// Raises a leader's high watermark as far as it may go, and gives whether it moved.
+    pub(super) fn advance_high_watermark(&self, offsets: &mut Offsets) -> bool {
+        let Some(log) = self.log().filter(|_| self.role == Role::Leader) else { return false };
+        let stored = self.stored_end(offsets);
+        let replicated = self.leading.as_ref().map_or(Some(stored), |leading| leading.followers.replicated_end(stored));
+        let Some(raised) = replicated.filter(|&end| end > offsets.high_watermark) else { return false };
+        offsets.high_watermark = raised;
+        log.advance_high_watermark(raised)
     }
 
     pub(super) fn figures(&self) -> Figures {
@@ -132,5 +156,13 @@ impl Slot {
 impl Written {
     pub(super) fn new(log: Log) -> Box<Self> {
         Box::new(Self { log, sync_due: Offset(0), syncing: false, traffic: Traffic::default() })
+    }
+}
+
+impl Traffic {
+    pub(super) fn count_in(&mut self, batch: &BatchHeader) {
+        self.records_in += batch.record_count as u64;
+        self.batches_in += 1;
+        self.bytes_in += batch.size_bytes() as u64;
     }
 }

@@ -16,6 +16,7 @@ const CONGESTION_PAUSE: Duration = Duration::from_millis(5);
 
 /// A store and its logs, before they have met the metadata.
 pub(crate) struct Recovered {
+    pub(super) dir: DataDir,
     pub(super) store: Store,
     pub(super) logs: Vec<Log>,
     pub(super) maintenance_due: Arc<Notify>,
@@ -31,9 +32,13 @@ impl Recovered {
         let (config, now, maintenance_due) = (config.store_config(), env.clock.now(), Arc::new(Notify::new()));
         env.threads.run(move || {
             let due = maintenance_due.clone();
-            let (store, logs) = Store::open(dir, config, now, move || due.notify_one())?;
-            Ok(Self { store, logs, maintenance_due })
+            let (store, logs) = Store::open(dir.clone(), config, now, move || due.notify_one())?;
+            Ok(Self { dir, store, logs, maintenance_due })
         })
+    }
+
+    pub(crate) fn was_clean(&self) -> bool {
+        self.store.was_clean()
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use imbl::OrdMap;
-use klamm_protocol::{ErrorCode, PartitionIndex, TopicId};
-use klamm_raft::metadata::{Image, Topic};
+use klamm_protocol::{ErrorCode, PartitionIndex, TopicId, TopicPartition};
+use klamm_raft::metadata::{Image, Partition, Topic};
 use smallvec::SmallVec;
 
 use super::handle::Replica;
@@ -29,6 +29,7 @@ pub(crate) enum TopicRef {
 pub(crate) struct LocalTopic {
     pub metadata: Arc<Topic>,
     pub config: Arc<TopicConfig>,
+    pub(super) min_isr: usize,
     pub(super) runs: SmallVec<[Arc<Run>; 1]>,
 }
 
@@ -51,6 +52,14 @@ impl View {
             TopicRef::Name(name) => self.topic(name),
             TopicRef::Id(id) => self.topic_by_id(*id),
         }
+    }
+
+    pub(super) fn replica_by_id(&self, id: TopicPartition) -> Option<Replica> {
+        self.topics.get(&id.topic)?.replica(id.partition).ok()
+    }
+
+    pub(super) fn partition(&self, id: TopicPartition) -> Option<&Partition> {
+        self.topics.get(&id.topic)?.metadata.partitions.get(id.partition)
     }
 
     pub(crate) fn replica(&self, topic: &str, partition: PartitionIndex) -> Result<Replica, ErrorCode> {

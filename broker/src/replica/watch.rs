@@ -1,7 +1,10 @@
 //! How a request that waits on many partitions learns which of them changed.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use klamm_protocol::Offset;
+use klamm_storage::Offsets;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tokio::sync::Notify;
@@ -9,41 +12,105 @@ use tokio::sync::Notify;
 /// A waiter's own number for one of the partitions that it watches.
 pub(super) type WatchKey = u32;
 
-/// The partitions that changed since a waiter last looked. Each reports once for each time that it was watched.
-#[derive(Default)]
-pub(super) struct Changes {
-    keys: Mutex<Vec<WatchKey>>,
-    wake: Notify,
+/// The end of the log that a waiter reads up to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Horizon {
+    /// Consumers, and writes that await their commit.
+    HighWatermark,
+    /// Followers.
+    LogEnd,
 }
 
-impl Changes {
-    pub(super) fn take(&self) -> Vec<WatchKey> {
-        std::mem::take(&mut self.keys.lock())
-    }
-
-    /// Returns once there is something to take.
-    pub(super) async fn arrived(&self) {
-        while self.keys.lock().is_empty() {
-            self.wake.notified().await;
+impl Horizon {
+    pub(super) fn of(self, offsets: &Offsets) -> Offset {
+        match self {
+            Self::HighWatermark => offsets.high_watermark,
+            Self::LogEnd => offsets.end,
         }
     }
 }
 
-/// Those who wait for one partition's next change. A busy partition that nobody waits for pays nothing.
+/// The partitions that changed since a waiter last looked.
+pub(super) struct Changes {
+    horizon: Horizon,
+    keys: Mutex<Vec<WatchKey>>,
+    interrupted: AtomicBool,
+    wake: Notify,
+}
+
+impl Changes {
+    pub(super) fn new(horizon: Horizon) -> Arc<Self> {
+        Arc::new(Self { horizon, keys: Mutex::default(), interrupted: false.into(), wake: Notify::new() })
+    }
+
+    pub(super) fn take(&self) -> Vec<WatchKey> {
+        std::mem::take(&mut self.keys.lock())
+    }
+
+    /// Waits until there is something to take, and gives `false` if the wait is interrupted first.
+    pub(super) async fn arrived(&self) -> bool {
+        loop {
+            if self.interrupted.load(Ordering::Acquire) {
+                return false;
+            }
+            if !self.keys.lock().is_empty() {
+                return true;
+            }
+            self.wake.notified().await;
+        }
+    }
+
+    pub(super) fn set_interrupted(&self, interrupted: bool) {
+        self.interrupted.store(interrupted, Ordering::Release);
+        if interrupted {
+            self.wake.notify_one();
+        }
+    }
+}
+
+type List = SmallVec<[(Arc<Changes>, WatchKey); 2]>;
+
+/// Those who wait for one partition's next change. A watch ends with the change that wakes its waiter, so a busy
+/// partition pays nothing for waiters that are busy too.
+#[derive(Default)]
+pub(super) struct Watchers(Option<Box<List>>);
+
+/// Waiters to wake once the partition is unlocked, since they will want its lock.
 #[derive(Default)]
 #[must_use]
-pub(super) struct Watchers(SmallVec<[(Arc<Changes>, WatchKey); 1]>);
+pub(super) struct Woken(List);
 
 impl Watchers {
     pub(super) fn add(&mut self, changes: &Arc<Changes>, key: WatchKey) {
-        self.0.push((changes.clone(), key));
+        self.0.get_or_insert_default().push((changes.clone(), key));
     }
 
     pub(super) fn remove(&mut self, changes: &Arc<Changes>, key: WatchKey) {
-        self.0.retain(|watcher| !Arc::ptr_eq(&watcher.0, changes) || watcher.1 != key);
+        self.0.take_if(|list| {
+            let before = list.len();
+            list.retain(|watcher| !Arc::ptr_eq(&watcher.0, changes) || watcher.1 != key);
+            before > 0 && list.is_empty()
+        });
     }
 
-    /// Call this with the partition unlocked, since those who wake will want its lock.
+    pub(super) fn take_all(&mut self, woken: &mut Woken) {
+        woken.0.extend(self.0.iter_mut().flat_map(|list| list.drain(..)));
+    }
+
+    /// Takes those whose horizon has moved.
+    pub(super) fn take(&mut self, moved: Horizon, woken: &mut Woken) {
+        let Some(list) = &mut self.0 else { return };
+        let (taken, left) = list.drain(..).partition::<List, _>(|(changes, _)| changes.horizon == moved);
+        woken.0.extend(taken);
+        **list = left;
+        if moved == Horizon::HighWatermark {
+            // Followers must hear of it too, but that is not worth a reply of its own.
+            list.iter().for_each(|(changes, key)| changes.keys.lock().push(*key));
+        }
+    }
+}
+
+impl Woken {
     pub(super) fn wake(self) {
         for (changes, key) in self.0 {
             changes.keys.lock().push(key);

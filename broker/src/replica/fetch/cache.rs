@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_protocol::ErrorCode;
+use klamm_protocol::{ErrorCode, NodeId};
 use klamm_raft::env::Random;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::session::Session;
-use super::{Fetch, TopicRef};
+use super::{Fetch, Follower, TopicRef};
 use crate::config::{BrokerConfig, keys};
+use crate::replica::watch::{Changes, Horizon};
 
 /// A session that has not been used for this long gives way to a new one, as in Kafka.
 const STALE_AFTER: Duration = Duration::from_secs(120);
 /// All sessions together may hold each partition that the cluster can have this many times.
 const SESSIONS_PER_PARTITION: usize = 2;
+/// Far above any sensible `num.replica.fetchers`.
+const MAX_SESSIONS_PER_FOLLOWER: usize = 1024;
 
 const FIRST_EPOCH: i32 = 0;
 const LAST_EPOCH: i32 = -1;
@@ -41,6 +44,9 @@ pub(in crate::replica) struct Sessions(Mutex<Cache>);
 
 struct Cache {
     sessions: BTreeMap<SessionId, Cached>,
+    /// The session of each fetcher, by its client id. It is never evicted, and counts toward no limit of the consumers'.
+    fetchers: BTreeMap<NodeId, BTreeMap<String, SessionId>>,
+    consumers: usize,
     partitions: usize,
     max_sessions: usize,
     max_partitions: usize,
@@ -48,6 +54,8 @@ struct Cache {
 
 struct Cached {
     session: SharedSession,
+    changes: Arc<Changes>,
+    is_consumers: bool,
     next_epoch: i32,
     uses_topic_ids: Option<bool>,
     partitions: usize,
@@ -58,6 +66,8 @@ impl Sessions {
     pub(in crate::replica) fn new(config: &BrokerConfig) -> Self {
         Self(Mutex::new(Cache {
             sessions: BTreeMap::new(),
+            fetchers: BTreeMap::new(),
+            consumers: 0,
             partitions: 0,
             max_sessions: config.get(keys::MAX_INCREMENTAL_FETCH_SESSION_CACHE_SLOTS) as usize,
             max_partitions: (config.get(keys::MAX_PARTITIONS) as usize).saturating_mul(SESSIONS_PER_PARTITION),
@@ -72,22 +82,29 @@ impl Sessions {
         let mut ended = Vec::new();
         let mut cache = self.0.lock();
         if !matches!(epoch, FIRST_EPOCH | LAST_EPOCH) {
-            return cache.resume(fetch.session, uses_topic_ids).map(|session| (id, session));
+            return cache.resume(fetch, uses_topic_ids).map(|session| (id, session));
         }
-        ended.extend(cache.remove(id));
-        let partitions = fetch.wanted.iter().map(|(_, positions)| positions.len()).sum();
-        let session = SharedSession::default();
-        if epoch == LAST_EPOCH || !cache.make_room(partitions, &mut ended) {
+        let is_consumers = fetch.follower.is_none();
+        let has_room = match &fetch.follower {
+            None => {
+                ended.extend(cache.remove_consumers(id));
+                let partitions = fetch.wanted.iter().map(|(_, positions)| positions.len()).sum();
+                epoch == FIRST_EPOCH && cache.make_room(partitions, &mut ended)
+            }
+            Some(follower) => cache.supersede(follower, epoch == FIRST_EPOCH, &mut ended),
+        };
+        let changes = Changes::new(if is_consumers { Horizon::HighWatermark } else { Horizon::LogEnd });
+        let session = SharedSession::new(Session::new(changes.clone()).into());
+        if !has_room {
             return Ok((SessionId::NONE, session));
         }
-        let id = cache.unused_id(random);
-        let cached = Cached {
-            session: session.clone(),
-            next_epoch: 1,
-            uses_topic_ids,
-            partitions: 0,
-            last_used: Instant::now(),
-        };
+        let (id, last_used) = (cache.unused_id(random), Instant::now());
+        match &fetch.follower {
+            Some(it) => drop(cache.fetchers.entry(it.node).or_default().insert(it.client_id.clone(), id)),
+            None => cache.consumers += 1,
+        }
+        let cached =
+            Cached { session: session.clone(), changes, is_consumers, next_epoch: 1, uses_topic_ids, partitions: 0, last_used };
         cache.sessions.insert(id, cached);
         Ok((id, session))
     }
@@ -95,18 +112,20 @@ impl Sessions {
     /// Records a session's size. One that has outgrown the cache ends, and its client starts again with a full fetch.
     pub(super) fn account(&self, id: SessionId, partitions: usize) {
         let mut cache = self.0.lock();
-        let Some(cached) = cache.sessions.get_mut(&id) else { return };
+        let Some(cached) = cache.sessions.get_mut(&id).filter(|cached| cached.is_consumers) else { return };
         let before = std::mem::replace(&mut cached.partitions, partitions);
         cache.partitions = cache.partitions - before + partitions;
         if cache.partitions > cache.max_partitions {
-            cache.remove(id);
+            cache.remove_consumers(id);
         }
     }
 }
 
 impl Cache {
-    fn resume(&mut self, asked: SessionRef, uses_topic_ids: Option<bool>) -> Result<SharedSession, ErrorCode> {
-        let cached = self.sessions.get_mut(&asked.id).ok_or(ErrorCode::FETCH_SESSION_ID_NOT_FOUND)?;
+    fn resume(&mut self, fetch: &Fetch, uses_topic_ids: Option<bool>) -> Result<SharedSession, ErrorCode> {
+        let asked = fetch.session;
+        let cached = self.sessions.get_mut(&asked.id).filter(|cached| cached.is_consumers == fetch.follower.is_none());
+        let cached = cached.ok_or(ErrorCode::FETCH_SESSION_ID_NOT_FOUND)?;
         if cached.next_epoch != asked.epoch {
             return Err(ErrorCode::INVALID_FETCH_SESSION_EPOCH);
         }
@@ -115,23 +134,40 @@ impl Cache {
         }
         cached.next_epoch = cached.next_epoch.checked_add(1).unwrap_or(1);
         cached.last_used = Instant::now();
+        cached.changes.set_interrupted(false);
         Ok(cached.session.clone())
+    }
+
+    /// A fetch outside a fetcher's session ends that session's wait, and a new session ends the session itself.
+    /// Gives whether to keep a new one.
+    fn supersede(&mut self, follower: &Follower, starts_anew: bool, ended: &mut Vec<Cached>) -> bool {
+        let fetchers = self.fetchers.entry(follower.node).or_default();
+        let Some(last) = fetchers.get(&follower.client_id) else {
+            return starts_anew && fetchers.len() < MAX_SESSIONS_PER_FOLLOWER;
+        };
+        self.sessions[last].changes.set_interrupted(true);
+        if starts_anew {
+            ended.extend(self.sessions.remove(last));
+        }
+        starts_anew
     }
 
     fn make_room(&mut self, partitions: usize, ended: &mut Vec<Cached>) -> bool {
         let has_room = |cache: &Self| {
-            cache.sessions.len() < cache.max_sessions && cache.partitions + partitions <= cache.max_partitions
+            cache.consumers < cache.max_sessions && cache.partitions + partitions <= cache.max_partitions
         };
         if !has_room(self) {
             let stale = self.sessions.iter().filter(|(_, cached)| cached.last_used.elapsed() >= STALE_AFTER);
             for id in stale.map(|(&id, _)| id).collect::<Vec<_>>() {
-                ended.extend(self.remove(id));
+                ended.extend(self.remove_consumers(id));
             }
         }
         has_room(self)
     }
 
-    fn remove(&mut self, id: SessionId) -> Option<Cached> {
+    fn remove_consumers(&mut self, id: SessionId) -> Option<Cached> {
+        self.sessions.get(&id).filter(|cached| cached.is_consumers)?;
+        self.consumers -= 1;
         self.sessions.remove(&id).inspect(|cached| self.partitions -= cached.partitions)
     }
 

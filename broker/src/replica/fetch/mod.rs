@@ -1,12 +1,15 @@
 //! Fetching: waiting for records, reading them, and the sessions that make both cost nothing for quiet partitions.
 
 mod cache;
+mod entry;
 mod read;
 mod session;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex};
+use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex};
+use klamm_raft::metadata::BrokerEpoch;
 use klamm_storage::Slice;
 use klamm_storage::disk::Wait;
 use tokio::time::Instant;
@@ -15,10 +18,13 @@ pub(super) use cache::Sessions;
 pub(crate) use cache::{SessionId, SessionRef};
 
 use super::{Replicas, TopicRef};
+use entry::Asker;
 use read::Reading;
 
 /// A Fetch request, apart from its wire format.
 pub(crate) struct Fetch {
+    /// `None` for a consumer.
+    pub follower: Option<Follower>,
     pub session: SessionRef,
     /// In an incremental fetch, only the partitions that are new to the session or have moved.
     pub wanted: Vec<(TopicRef, Vec<Position>)>,
@@ -28,11 +34,21 @@ pub(crate) struct Fetch {
     pub deadline: Instant,
 }
 
+/// One of the fetchers of one run of another broker.
+#[derive(Clone)]
+pub(crate) struct Follower {
+    pub node: NodeId,
+    pub broker_epoch: BrokerEpoch,
+    pub client_id: String,
+}
+
 /// Where a client is in one partition.
 #[derive(Clone, Copy)]
 pub(crate) struct Position {
     pub partition: PartitionIndex,
     pub offset: Offset,
+    /// The start of a follower's log.
+    pub start: Offset,
     pub max_bytes: usize,
     pub known_epoch: LeaderEpoch,
     /// The epoch of the last batch that the client has, by which a log that diverged is told.
@@ -58,14 +74,16 @@ impl Replicas {
     /// Waits for `min_bytes` or the deadline, then reads. Gives the id of the session that the client may go on with.
     pub(crate) async fn fetch(self: Arc<Self>, fetch: Fetch) -> Result<(SessionId, Vec<Served>), ErrorCode> {
         let Fetch { min_bytes, max_bytes, deadline, .. } = fetch;
+        let mut view = self.view();
+        let mut asker = Asker::new(fetch.follower.as_ref(), &view)?;
         let (id, session) = self.sessions.open(&fetch, &*self.shared.env.random)?;
         let mut session = session.lock_owned().await;
         session.update(fetch.wanted, fetch.forgotten);
         self.sessions.account(id, session.len());
 
-        let mut view = self.view();
-        while !session.is_ready(&view, min_bytes) && session.changed_before(deadline).await {
+        while !session.is_ready(&view, asker, min_bytes) && session.changed_before(deadline).await {
             view = self.view();
+            asker = Asker::new(fetch.follower.as_ref(), &view)?;
         }
 
         let mut reading = Reading::new(session, view, max_bytes);
@@ -76,6 +94,11 @@ impl Replicas {
             };
             reading = self.shared.env.threads.run(read_cold).await;
         }
-        Ok((id, reading.finish()))
+        let served = reading.finish();
+        if fetch.follower.is_some() {
+            let bytes = served.iter().flat_map(|served| &served.result).map(|content| content.records.len());
+            self.replication.bytes_out.fetch_add(bytes.sum::<usize>() as u64, Ordering::Relaxed);
+        }
+        Ok((id, served))
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use klamm_protocol::ErrorCode;
-use klamm_storage::Slice;
-use klamm_storage::disk::Wait;
+use klamm_storage::{Offsets, Slice, Wait};
 use tokio::sync::OwnedMutexGuard;
 
-use super::session::{Entry, Session, Sight};
+use super::entry::{Entry, Sight};
+use super::session::Session;
 use super::{Content, Served};
 use crate::replica::watch::WatchKey;
 use crate::replica::{ReadLimit, View};
@@ -41,8 +41,9 @@ impl Reading {
             let session = &mut *self.session;
             let key = session.due[0];
             let entry = session.entries[key as usize].as_mut().expect("only partitions of the session are due");
-            let read =
-                entry.look(&self.view, &session.changes, key).and_then(|sight| read(entry, sight, self.limit, wait));
+            let sight = entry.look(&self.view, session.asker, &session.changes, key);
+            let (is_urgent, has_more) = sight.as_ref().map_or((true, true), |sight| (sight.is_urgent, sight.has_more));
+            let read = sight.and_then(|sight| read(entry, sight, self.limit, wait));
             let Some(result) = read.transpose() else { return false };
             session.due.pop_front();
             self.unread -= 1;
@@ -58,10 +59,10 @@ impl Reading {
                     self.fed.push(key);
                     is_news = true;
                 }
-                Ok(Content { diverging: None, high_watermark, .. }) => {
+                Ok(_) if !is_urgent => {
                     // Only the offset that the client asks for shows that it has all: a reply can get lost.
-                    entry.is_due = entry.position.offset < *high_watermark;
-                    session.due.extend(entry.is_due.then_some(key));
+                    entry.is_due = has_more;
+                    session.due.extend(has_more.then_some(key));
                 }
                 _ => {
                     session.due.push_back(key);
@@ -83,16 +84,17 @@ impl Reading {
 
 /// Gives `None` where the records are not in memory, and `wait` forbids fetching them.
 fn read(entry: &Entry, sight: Sight, limit: ReadLimit, wait: Wait) -> Result<Option<Content>, ErrorCode> {
-    let Sight { replica, log_start_offset, high_watermark, diverging } = sight;
-    let position = entry.position;
+    let (position, diverging) = (entry.position, sight.diverging);
+    let content = |offsets: Offsets, records| Content {
+        log_start_offset: offsets.start,
+        high_watermark: offsets.high_watermark,
+        records,
+        diverging,
+    };
     let limit = ReadLimit { max_bytes: limit.max_bytes.min(position.max_bytes), ..limit };
-    if diverging.is_some() || position.offset >= high_watermark || limit.max_bytes == 0 && !limit.at_least_one {
-        return Ok(Some(Content { log_start_offset, high_watermark, records: Slice::Bytes(Bytes::new()), diverging }));
+    if !sight.has_more || limit.max_bytes == 0 && !limit.at_least_one {
+        return Ok(Some(content(sight.offsets, Slice::Bytes(Bytes::new()))));
     }
-    Ok(replica.read(position.known_epoch, position.offset, limit, wait)?.map(|fetched| Content {
-        log_start_offset: fetched.offsets.start,
-        high_watermark: fetched.offsets.high_watermark,
-        records: fetched.records,
-        diverging: None,
-    }))
+    let fetched = sight.replica.read_up_to(sight.horizon, position.known_epoch, position.offset, limit, wait)?;
+    Ok(fetched.map(|fetched| content(fetched.offsets, fetched.records)))
 }

@@ -1,0 +1,136 @@
+//! One partition of a fetch session, and what a look at it finds.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset};
+use klamm_raft::metadata::BrokerEpoch;
+use klamm_storage::{Offsets, Read, Wait};
+use tokio::time::Instant;
+
+use super::{Follower, Position};
+use crate::replica::handle::Event;
+use crate::replica::isr::Progress;
+use crate::replica::slot::Slot;
+use crate::replica::watch::{Changes, Horizon, WatchKey};
+use crate::replica::{Replica, TopicRef, View};
+
+/// Who fetches, as one metadata image judges it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Asker {
+    Consumer,
+    Follower { node: NodeId, broker_epoch: BrokerEpoch, may_join: bool },
+}
+
+pub(super) struct Entry {
+    pub topic: TopicRef,
+    pub position: Position,
+    /// The start offset and high watermark that the client last heard of.
+    pub sent: Option<(Offset, Offset)>,
+    pub is_due: bool,
+    /// The replica that will report its next change, or has reported one that the session has yet to take.
+    watched: Option<Replica>,
+}
+
+pub(super) struct Sight {
+    pub replica: Replica,
+    pub offsets: Offsets,
+    pub horizon: Horizon,
+    /// There are records for the client to read.
+    pub has_more: bool,
+    /// The client must cut its log, at the end or at the start, and should hear so at once.
+    pub is_urgent: bool,
+    pub diverging: Option<(LeaderEpoch, Offset)>,
+}
+
+impl Asker {
+    /// What one run of a broker has copied says nothing about another, so only the registered run may fetch.
+    pub(super) fn new(follower: Option<&Follower>, view: &View) -> Result<Self, ErrorCode> {
+        let Some(&Follower { node, broker_epoch, .. }) = follower else { return Ok(Self::Consumer) };
+        let broker = view.image.broker(node).filter(|broker| broker.epoch == broker_epoch);
+        Ok(Self::Follower { node, broker_epoch, may_join: broker.ok_or(ErrorCode::STALE_BROKER_EPOCH)?.is_active() })
+    }
+}
+
+impl Entry {
+    pub(super) fn new(topic: TopicRef, position: Position) -> Self {
+        Self { topic, position, sent: None, is_due: false, watched: None }
+    }
+
+    /// Checks the position against the log, and counts a follower's. From here on, no change goes unreported.
+    pub(super) fn look(&mut self, view: &View, asker: Asker, changes: &Arc<Changes>, key: WatchKey) -> Result<Sight, ErrorCode> {
+        let Position { partition, offset, start, known_epoch, .. } = self.position;
+        let replica = match &self.watched {
+            Some(replica) => replica.clone(),
+            None => view.resolve(&self.topic)?.replica(partition)?,
+        };
+        let mut slot = replica.lead(known_epoch)?;
+        if self.watched.is_none() {
+            slot.watchers.add(changes, key);
+            self.watched = Some(replica.clone());
+        }
+        let mut offsets = slot.offsets();
+        let mut diverging = self.divergence(&slot)?;
+        let (horizon, is_urgent) = match asker {
+            Asker::Consumer => {
+                drop(slot);
+                if offset < offsets.start || offset > offsets.end && diverging.is_none() {
+                    return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
+                }
+                (Horizon::HighWatermark, diverging.is_some())
+            }
+            Asker::Follower { node, broker_epoch, may_join } => {
+                let leading = slot.leading.as_mut().filter(|leading| leading.followers.contains(node));
+                let followers = &mut leading.ok_or(ErrorCode::NOT_LEADER_OR_FOLLOWER)?.followers;
+                // A log that retention has emptied has an end, but no epoch.
+                diverging = diverging.or((offset > offsets.end).then_some((LeaderEpoch::NONE, offsets.end)));
+                let mut event = Event::Quiet;
+                if diverging.is_none() {
+                    let progress = Progress { broker_epoch, start, end: offset };
+                    let started_at = followers.replicated_start(offsets.start);
+                    followers.fetched((node, progress), may_join, (offsets.high_watermark, offsets.end), Instant::now());
+                    if started_at < followers.replicated_start(offsets.start).filter(|&start| start > Offset(0)) {
+                        event = Event::Changed;
+                    }
+                }
+                offsets = replica.settle(slot, event);
+                (Horizon::LogEnd, diverging.is_some() || start < offsets.start)
+            }
+        };
+        let has_more = diverging.is_none() && (offsets.start..horizon.of(&offsets)).contains(&offset);
+        Ok(Sight { replica, offsets, horizon, has_more, is_urgent, diverging })
+    }
+
+    fn divergence(&self, slot: &Slot) -> Result<Option<(LeaderEpoch, Offset)>, ErrorCode> {
+        let Some(last) = self.position.last_fetched_epoch.known() else { return Ok(None) };
+        let (epoch, end) = slot.end_of_epoch(last).ok_or(ErrorCode::OFFSET_OUT_OF_RANGE)?;
+        Ok((epoch < last || end < self.position.offset).then_some((epoch, end)))
+    }
+
+    pub(super) fn available_bytes(&self, sight: &Sight, min_bytes: usize) -> usize {
+        let Position { offset, max_bytes, .. } = self.position;
+        if !sight.has_more {
+            return 0;
+        }
+        // Most clients wait for a single byte, and are spared the measuring.
+        let Some(log) = (min_bytes > 1).then(|| sight.replica.lock().log().cloned()).flatten() else { return 1 };
+        let limit = sight.horizon.of(&sight.offsets);
+        match log.read(Read { offset, limit, max_bytes, at_least_one: true }, Wait::Never) {
+            Ok(excerpt) if excerpt.reached_limit => excerpt.batches.len(),
+            // There is more than one read gives, or it is old enough to be cold: waiting would add nothing.
+            _ => max_bytes.max(1),
+        }
+    }
+
+    pub(super) fn make_due(&mut self, key: WatchKey, due: &mut VecDeque<WatchKey>) {
+        if !std::mem::replace(&mut self.is_due, true) {
+            due.push_back(key);
+        }
+    }
+
+    pub(super) fn unwatch(&mut self, changes: &Arc<Changes>, key: WatchKey) {
+        if let Some(replica) = self.watched.take() {
+            replica.lock().watchers.remove(changes, key);
+        }
+    }
+}
