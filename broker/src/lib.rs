@@ -5,6 +5,7 @@ mod api;
 pub mod cli;
 mod cluster;
 mod config;
+mod coordinator;
 mod env;
 mod http;
 mod net;

@@ -52,7 +52,10 @@ impl Door {
         let door = self.clone();
         self.open.fetch_add(1, Ordering::Relaxed);
         self.env.spawn(async move {
-            let _closed_by = connection.serve().await;
+            let closed_by = connection.serve().await;
+            if let Some(broker) = door.broker.get() {
+                broker.groups.connection_closed(id, closed_by);
+            }
             door.open.fetch_sub(1, Ordering::Relaxed);
         });
         Ok(())

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use klamm_raft::metadata::Image;
 
 use crate::config::{BrokerConfig, Listener, NodeConfig};
+use crate::coordinator::Groups;
 use crate::env::Env;
 use crate::net::{ConnectionId, ControllerLink};
 use crate::replica::{Replicas, View};
@@ -16,6 +17,7 @@ pub(crate) struct Broker {
     pub node: NodeConfig,
     pub controller: ControllerLink,
     pub replicas: Arc<Replicas>,
+    pub groups: Groups,
 }
 
 /// One client connection.

@@ -8,6 +8,7 @@ use super::Call;
 
 /// Bit sets of Kafka's ACL operation codes. With no authorizer, everything that applies to a resource is allowed.
 pub(super) const TOPIC_OPERATIONS: i32 = 0b1101_1111_1000;
+pub(super) const GROUP_OPERATIONS: i32 = 0b1101_0100_1000;
 pub(super) const CLUSTER_OPERATIONS: i32 = 0b1_1111_1010_0000;
 
 /// The authorized operations, or what stands for "not asked".

@@ -19,6 +19,19 @@ mod list_offsets;
 mod offset_for_leader_epoch;
 mod produce;
 
+// Groups and their offsets.
+mod delete_groups;
+mod describe_groups;
+mod find_coordinator;
+mod heartbeat;
+mod join_group;
+mod leave_group;
+mod list_groups;
+mod offset_commit;
+mod offset_delete;
+mod offset_fetch;
+mod sync_group;
+
 // The cluster and its topics.
 mod api_versions;
 mod auto_create;

@@ -48,6 +48,18 @@ apis! {
     offset_for_leader_epoch: OffsetForLeaderEpochRequest,
     delete_records: DeleteRecordsRequest,
 
+    find_coordinator: FindCoordinatorRequest,
+    join_group: JoinGroupRequest,
+    sync_group: SyncGroupRequest,
+    heartbeat: HeartbeatRequest,
+    leave_group: LeaveGroupRequest,
+    offset_commit: OffsetCommitRequest,
+    offset_fetch: OffsetFetchRequest,
+    offset_delete: OffsetDeleteRequest,
+    list_groups: ListGroupsRequest,
+    describe_groups: DescribeGroupsRequest,
+    delete_groups: DeleteGroupsRequest,
+
     api_versions: ApiVersionsRequest,
     metadata: MetadataRequest,
     describe_cluster: DescribeClusterRequest,

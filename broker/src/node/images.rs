@@ -12,7 +12,12 @@ pub(super) async fn follow(broker: Arc<Broker>, mut images: watch::Receiver<Arc<
     while images.changed().await.is_ok() {
         let image = images.borrow_and_update().clone();
         let (position, subsystems) = (image.position(), broker.clone());
-        broker.env.threads.run(move || subsystems.replicas.apply(image)).await;
+        let apply = move || {
+            let previous = subsystems.replicas.view().image.clone();
+            subsystems.replicas.apply(image.clone());
+            subsystems.groups.on_image(&previous, &image);
+        };
+        broker.env.threads.run(apply).await;
         applied.send_replace(position);
     }
 }

@@ -15,6 +15,7 @@ use super::supervisor::Supervisor;
 use super::{Node, NodeError, images};
 use crate::api::{Broker, Door};
 use crate::config::NodeConfig;
+use crate::coordinator::Groups;
 use crate::env::Env;
 use crate::net::{ControllerLink, bind};
 use crate::replica::{Recovered, Replicas};
@@ -55,7 +56,8 @@ impl Node {
 
         let bootstrap = reachable(config.listeners[0].addresses[0].ip, config.listeners[0].port);
         let controller = ControllerLink::new(quorum.clone(), applied_reader, registration.producer_ids);
-        let broker = Arc::new(Broker { env: env.clone(), node: config, controller, replicas });
+        let groups = Groups::start(&env, &config, replicas.clone());
+        let broker = Arc::new(Broker { env: env.clone(), node: config, controller, replicas, groups });
         env.spawn(images::follow(broker.clone(), images, applied));
         door.open(broker.clone());
         announce(&broker.node);

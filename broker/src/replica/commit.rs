@@ -16,7 +16,7 @@ pub(crate) struct Commit {
 }
 
 impl Commit {
-    pub(super) fn new(replica: &Replica, epoch: LeaderEpoch, end_offset: Offset) -> Self {
+    pub(crate) fn new(replica: &Replica, epoch: LeaderEpoch, end_offset: Offset) -> Self {
         Self { replica: replica.clone(), epoch, end_offset, changes: Arc::default() }
     }
 

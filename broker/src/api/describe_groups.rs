@@ -1,0 +1,31 @@
+//! DescribeGroups 0 to 6: each group's state and members. An unknown group is `Dead`, which is an error from version 6.
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use klamm_protocol::ErrorCode;
+use klamm_protocol::messages::describe_groups::*;
+
+use super::describing::{GROUP_OPERATIONS, operations_if};
+use super::{Call, Reply};
+
+pub(super) async fn handle(call: &Call<'_>, request: DescribeGroupsRequest) -> Reply<DescribeGroupsResponse> {
+    let version = call.version;
+    let authorized_operations = operations_if(request.include_authorized_operations, GROUP_OPERATIONS);
+    let groups = request.groups.into_iter().map(|group_id| {
+        call.broker.groups.describe(group_id.clone()).map(move |described| match described {
+            Ok(group) => DescribedGroup { authorized_operations, ..group },
+            Err(ErrorCode::GROUP_ID_NOT_FOUND) if version < 6 => {
+                DescribedGroup { authorized_operations, ..dead(group_id) }
+            }
+            Err(error_code @ ErrorCode::GROUP_ID_NOT_FOUND) => {
+                DescribedGroup { error_code, error_message: Some("The group does not exist.".into()), ..dead(group_id) }
+            }
+            Err(error_code) => DescribedGroup { error_code, group_id, ..Default::default() },
+        })
+    });
+    Reply::later(join_all(groups).map(|groups| DescribeGroupsResponse { groups, ..Default::default() }))
+}
+
+fn dead(group_id: String) -> DescribedGroup {
+    DescribedGroup { group_id, group_state: "Dead".into(), ..Default::default() }
+}

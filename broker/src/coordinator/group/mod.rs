@@ -1,0 +1,167 @@
+//! The group coordinator: who belongs to each group, and the offsets that it has committed.
+//!
+//! [`Groups`] routes requests. The rules are in a [`Shard`] for each partition of `__consumer_offsets`, which does no I/O.
+
+mod admin_requests;
+mod classic;
+mod expiry;
+mod member_requests;
+mod offset_requests;
+mod offsets;
+mod records;
+mod rules;
+mod shard;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use klamm_protocol::ErrorCode;
+use klamm_protocol::messages::describe_groups::DescribedGroup;
+use klamm_protocol::messages::heartbeat::HeartbeatRequest;
+use klamm_protocol::messages::join_group::JoinGroupResponse;
+use klamm_protocol::messages::leave_group::{MemberIdentity, MemberResponse};
+use klamm_protocol::messages::list_groups::{ListGroupsRequest, ListedGroup};
+use klamm_protocol::messages::offset_commit::{OffsetCommitRequest, OffsetCommitResponse};
+use klamm_protocol::messages::offset_delete::{OffsetDeleteRequest, OffsetDeleteResponseTopic};
+use klamm_protocol::messages::offset_fetch::{OffsetFetchRequestGroup, OffsetFetchResponseTopics};
+use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupResponse};
+use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, TopicChange};
+use parking_lot::Mutex;
+
+pub(crate) use self::classic::{Join, refused_join};
+pub(crate) use self::offset_requests::{Naming, commit_response, no_offset};
+use self::rules::Rules;
+use self::shard::Shard;
+use super::driver::{Driver, Pending, Setup, View};
+use crate::config::{NodeConfig, keys};
+use crate::env::Env;
+use crate::net::{ClosedBy, ConnectionId};
+use crate::replica::Replicas;
+
+type GroupId = Arc<str>;
+
+/// The most that one commit or assignment may write where `max.message.bytes` does not apply. A million offsets take
+/// about 100 MB.
+const MAX_WRITE_BYTES: usize = 512 << 20;
+
+pub(crate) struct Groups {
+    driver: Driver<Shard>,
+    rules: Arc<Rules>,
+    replicas: Arc<Replicas>,
+    /// The open connections that have carried a join, sync or heartbeat. The close of any other concerns no shard.
+    member_connections: Mutex<BTreeSet<ConnectionId>>,
+}
+
+impl Groups {
+    /// Takes up the partitions that `replicas` leads. Those that hold records load in the background.
+    pub(crate) fn start(env: &Env, config: &NodeConfig, replicas: Arc<Replicas>) -> Self {
+        let rules = Arc::new(Rules::from(&config.broker));
+        let shard_rules = rules.clone();
+        let driver = Driver::new(Setup {
+            node: config.node_id,
+            topic: CONSUMER_OFFSETS,
+            new_machine: Box::new(move || Shard::new(shard_rules.clone())),
+            log: replicas.clone(),
+            clock: env.clock.clone(),
+            random: env.random.clone(),
+            threads: env.threads.clone(),
+            commit_timeout: Duration::from_millis(config.broker.get(keys::OFFSETS_COMMIT_TIMEOUT_MS) as u64),
+            waits_for_load: !config.broker.strict(),
+        });
+        let image = replicas.view().image.clone();
+        let groups = Self { driver, rules, replicas, member_connections: Mutex::default() };
+        groups.on_image(&image, &image);
+        groups
+    }
+
+    /// The replicas must have seen `image`. One thread at a time may call this.
+    pub(crate) fn on_image(&self, previous: &Image, image: &Arc<Image>) {
+        let deleted: BTreeSet<&str> = image
+            .topic_changes_since(previous)
+            .filter_map(|change| if let TopicChange::Deleted(topic) = change { Some(&*topic.name) } else { None })
+            .collect();
+        self.driver.on_image(View { image: image.clone(), max_write_bytes: self.max_write_bytes() }, |shard, step| {
+            if !deleted.is_empty() {
+                shard.drop_offsets_of_lost_topics(|topic| deleted.contains(topic), step);
+            }
+        });
+    }
+
+    fn max_write_bytes(&self) -> usize {
+        let view = self.replicas.view();
+        let capped = view.topic(CONSUMER_OFFSETS).ok().filter(|_| view.config.strict());
+        capped.map_or(MAX_WRITE_BYTES, |topic| topic.config.max_message_bytes)
+    }
+
+    /// Must follow the last request of that connection.
+    pub(crate) fn connection_closed(&self, connection: ConnectionId, by: ClosedBy) {
+        if self.member_connections.lock().remove(&connection) {
+            self.driver.call_all(move |shard, step| {
+                shard.connection_closed(connection, by, step);
+                Ok(())
+            });
+        }
+    }
+
+    fn track(&self, connection: ConnectionId) {
+        if self.rules.removes_gone_members {
+            self.member_connections.lock().insert(connection);
+        }
+    }
+
+    pub(crate) fn join(&self, join: Join) -> Pending<JoinGroupResponse> {
+        if !self.rules.session_timeout_ms.contains(&join.request.session_timeout_ms) {
+            return Pending::refusal(ErrorCode::INVALID_SESSION_TIMEOUT);
+        }
+        self.track(join.connection);
+        self.driver.send(&join.request.group_id.clone(), |shard, waiter, step| shard.join(join, waiter, step))
+    }
+
+    pub(crate) fn sync(&self, connection: ConnectionId, request: SyncGroupRequest) -> Pending<SyncGroupResponse> {
+        self.track(connection);
+        let id = request.group_id.clone();
+        self.driver.send(&id, move |shard, waiter, step| shard.sync(connection, &request, waiter, step))
+    }
+
+    pub(crate) fn heartbeat(&self, connection: ConnectionId, request: HeartbeatRequest) -> Pending<()> {
+        self.track(connection);
+        self.driver.call(&request.group_id.clone(), move |shard, step| shard.heartbeat(connection, &request, step))
+    }
+
+    pub(crate) fn leave(&self, id: String, members: Vec<MemberIdentity>) -> Pending<Vec<MemberResponse>> {
+        self.driver.call(&id.clone(), move |shard, step| Ok(shard.leave(&id, members, step)))
+    }
+
+    pub(crate) fn commit(&self, request: Arc<OffsetCommitRequest>, naming: Naming) -> Pending<OffsetCommitResponse> {
+        self.driver.call(&request.group_id.clone(), move |shard, step| Ok(shard.commit(&request, naming, step)))
+    }
+
+    pub(crate) fn fetch(
+        &self,
+        request: Arc<OffsetFetchRequestGroup>,
+        naming: Naming,
+    ) -> Pending<Vec<OffsetFetchResponseTopics>> {
+        self.driver.call(&request.group_id.clone(), move |shard, step| Ok(shard.fetch(&request, naming, step.image)))
+    }
+
+    pub(crate) fn delete_offsets(&self, request: OffsetDeleteRequest) -> Pending<Vec<OffsetDeleteResponseTopic>> {
+        self.driver.call(&request.group_id.clone(), move |shard, step| shard.delete_offsets(&request, step))
+    }
+
+    /// An answer from each shard.
+    pub(crate) fn list(&self, request: ListGroupsRequest) -> Vec<Pending<Vec<ListedGroup>>> {
+        let request = Arc::new(request);
+        self.driver.call_all(move |shard, _| Ok(shard.list(&request)))
+    }
+
+    pub(crate) fn describe(&self, id: String) -> Pending<DescribedGroup> {
+        self.driver.call(&id.clone(), move |shard, _| shard.describe(&id))
+    }
+
+    pub(crate) fn delete(&self, id: String) -> Pending<()> {
+        self.driver.call(&id.clone(), move |shard, step| shard.delete_group(&id, step))
+    }
+}

@@ -1,0 +1,102 @@
+//! The records of `__consumer_offsets`, in Kafka's formats: a key opens with its type, and a value with its version.
+
+use klamm_protocol::messages::Message;
+use klamm_protocol::messages::consumer_offsets::{
+    GroupMetadataKey, GroupMetadataValue, OffsetCommitKey, OffsetCommitValue,
+};
+use klamm_protocol::records::Record;
+use klamm_protocol::wire::{DecodeError, Reader, Writer};
+use klamm_protocol::{PartitionIndex, Timestamp, TopicId};
+
+use crate::coordinator::machine::Step;
+
+const OFFSET_KEY: i16 = 1;
+const GROUP_KEY: i16 = 2;
+
+const OFFSET_VERSION: i16 = 4;
+/// The only version that holds an expiry of the client's choice.
+const EXPIRING_OFFSET_VERSION: i16 = 1;
+const GROUP_VERSION: i16 = 3;
+
+/// An expiring offset has no field for its topic's id, without which it would outlive a topic that is made again. So
+/// the id travels in a header, which Kafka's tools pass over: one header, its key, and the length of its value.
+const TOPIC_ID_HEADER: &[u8] = b"\x02\x10topic.id\x20";
+
+/// What the record of an offset takes, besides its group, topic and metadata.
+pub(super) const OFFSET_RECORD_OVERHEAD_BYTES: usize = 62;
+
+/// A decoded record. One with no value is a tombstone.
+pub(super) enum Entry {
+    Offset(OffsetCommitKey, Option<OffsetCommitValue>),
+    Group(GroupMetadataKey, Option<GroupMetadataValue>),
+}
+
+impl Entry {
+    /// `None` for a type of record that a later release wrote.
+    pub(super) fn read(record: &Record) -> Result<Option<Self>, DecodeError> {
+        let mut key = Reader::new(record.key.as_deref().ok_or(DecodeError::UnexpectedNull)?);
+        Ok(match key.get()? {
+            OFFSET_KEY => Some(Self::Offset(Message::read(0, &mut key)?, read_offset_value(record)?)),
+            GROUP_KEY => Some(Self::Group(Message::read(0, &mut key)?, read_value(record)?)),
+            _ => None,
+        })
+    }
+}
+
+fn read_value<M: Message>(record: &Record) -> Result<Option<M>, DecodeError> {
+    let Some(value) = &record.value else { return Ok(None) };
+    let mut reader = Reader::new(value);
+    M::read(reader.get()?, &mut reader).map(Some)
+}
+
+fn read_offset_value(record: &Record) -> Result<Option<OffsetCommitValue>, DecodeError> {
+    let mut value = read_value::<OffsetCommitValue>(record)?;
+    if let (Some(value), Some(id)) = (&mut value, record.headers.strip_prefix(TOPIC_ID_HEADER)) {
+        value.topic_id = Reader::new(id).get()?;
+    }
+    Ok(value)
+}
+
+fn encode<M: Message>(prefix: i16, version: i16, message: &M) -> Vec<u8> {
+    let mut writer = Writer::with_capacity(128);
+    writer.put(&prefix);
+    message.write(version, &mut writer);
+    writer.into_bytes()
+}
+
+pub(super) fn group_value(value: &GroupMetadataValue) -> Vec<u8> {
+    encode(GROUP_VERSION, GROUP_VERSION, value)
+}
+
+pub(super) fn write_group(group: &str, value: Option<&[u8]>, step: &mut Step<'_>) {
+    step.write(&encode(GROUP_KEY, 0, &GroupMetadataKey { group: group.to_owned() }), value);
+}
+
+/// Writes the offsets that one group has on one topic.
+pub(super) struct OffsetWriter(OffsetCommitKey);
+
+impl OffsetWriter {
+    pub(super) fn new(group: &str, topic: &str) -> Self {
+        Self(OffsetCommitKey { group: group.to_owned(), topic: topic.to_owned(), ..Default::default() })
+    }
+
+    pub(super) fn put(&mut self, partition: PartitionIndex, value: &OffsetCommitValue, step: &mut Step<'_>) {
+        let key = self.key(partition);
+        if value.expire_timestamp == Timestamp::NONE {
+            step.write(&key, Some(&encode(OFFSET_VERSION, OFFSET_VERSION, value)));
+        } else {
+            let TopicId(id) = value.topic_id;
+            let value = encode(EXPIRING_OFFSET_VERSION, EXPIRING_OFFSET_VERSION, value);
+            step.write_with_headers(&key, &value, &[TOPIC_ID_HEADER, &id.0].concat());
+        }
+    }
+
+    pub(super) fn remove(&mut self, partition: PartitionIndex, step: &mut Step<'_>) {
+        step.write(&self.key(partition), None);
+    }
+
+    fn key(&mut self, partition: PartitionIndex) -> Vec<u8> {
+        self.0.partition = partition;
+        encode(OFFSET_KEY, 0, &self.0)
+    }
+}

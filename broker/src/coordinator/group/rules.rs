@@ -1,0 +1,37 @@
+//! The settings that the group coordinator goes by.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use crate::config::{BrokerConfig, keys};
+
+#[derive(Clone, Debug)]
+pub(super) struct Rules {
+    pub session_timeout_ms: RangeInclusive<i32>,
+    pub initial_rebalance_delay: Duration,
+    pub max_size: usize,
+    /// Whether a rebalance gives up on a member whose client has closed all its connections.
+    pub removes_gone_members: bool,
+    /// In UTF-16 units, as Kafka counts in spite of the setting's name.
+    pub max_metadata_len: usize,
+    pub offsets_retention_ms: i64,
+    pub offsets_retention_check_interval: Duration,
+}
+
+impl From<&BrokerConfig> for Rules {
+    /// The table of settings keeps all these numbers from being negative.
+    fn from(config: &BrokerConfig) -> Self {
+        Self {
+            session_timeout_ms: config.get(keys::GROUP_MIN_SESSION_TIMEOUT_MS)
+                ..=config.get(keys::GROUP_MAX_SESSION_TIMEOUT_MS),
+            initial_rebalance_delay: Duration::from_millis(config.get(keys::GROUP_INITIAL_REBALANCE_DELAY_MS) as u64),
+            max_size: config.get(keys::GROUP_MAX_SIZE) as usize,
+            removes_gone_members: !config.strict(),
+            max_metadata_len: config.get(keys::OFFSET_METADATA_MAX_BYTES) as usize,
+            offsets_retention_ms: i64::from(config.get(keys::OFFSETS_RETENTION_MINUTES)) * 60_000,
+            offsets_retention_check_interval: Duration::from_millis(
+                config.get(keys::OFFSETS_RETENTION_CHECK_INTERVAL_MS) as u64,
+            ),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Coordinators: state machines whose state is the log of an internal topic, and the driver that they share.
+
+mod deadlines;
+mod driver;
+#[cfg(test)]
+mod fakes;
+pub(crate) mod group;
+mod machine;
+
+pub(crate) use driver::partition_for;
+pub(crate) use group::Groups;
