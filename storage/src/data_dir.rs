@@ -13,6 +13,7 @@ use crate::disk::{Disk, File, Lock, unless};
 const FORMAT_VERSION: u32 = 1;
 /// The version is in the name of an empty file, so that it needs no sync of its own and cannot be torn.
 const FORMAT_PREFIX: &str = "klamm-format-";
+pub(crate) const SEGMENTS_DIR: &str = "segments";
 const LOCK_NAME: &str = "lock";
 const RESERVE_NAME: &str = "reserve";
 const KAFKA_NAMES: [&str; 3] = ["meta.properties", "__cluster_metadata-0", "recovery-point-offset-checkpoint"];
@@ -95,6 +96,11 @@ impl DataDir {
 
     pub fn list(&self) -> io::Result<Vec<String>> {
         self.disk().list(self.path())
+    }
+
+    /// Whether a store has ever been opened here.
+    pub fn holds_store(&self) -> io::Result<bool> {
+        Ok(self.list()?.iter().any(|name| name == SEGMENTS_DIR))
     }
 
     /// Makes durable every name that was created, renamed or removed directly in this directory.

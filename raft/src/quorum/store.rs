@@ -85,6 +85,12 @@ impl Store {
 
     /// A lone voter's first election and first entry are foregone, so one write records their result.
     fn form(options: &Options) -> io::Result<(Self, Snapshot)> {
+        if options.dir.holds_store()? {
+            // A new cluster would know none of their topics, and so delete them.
+            let message =
+                "it is missing, though the directory holds partition logs: restore it, or use an empty directory";
+            return Err(io::Error::new(ErrorKind::NotFound, message));
+        }
         let id = VoterId { node: options.node_id, directory: options.random.uuid() };
         let cluster_id = options.cluster_id.clone().unwrap_or_else(|| ClusterId(options.random.uuid().to_string()));
         let vote = Vote::new_committed(1, id);

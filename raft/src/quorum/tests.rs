@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use futures_util::future::join;
-use klamm_protocol::{LeaderEpoch, PartitionIndex, ProducerId};
+use klamm_protocol::{LeaderEpoch, PartitionIndex, ProducerId, Timestamp};
 use klamm_storage::disk::{Disk, FakeDisk};
+use klamm_storage::{Store, StoreConfig};
 
 use super::*;
 use crate::controller::{AllocateProducerIds, CreateTopic, DeleteTopic};
@@ -108,6 +109,18 @@ async fn the_directory_of_another_node_or_cluster_is_refused_untouched() {
     assert!(error.contains("belongs to node 1, but node.id is 2"), "{error}");
     assert_eq!(journal(&disk), written);
     assert_eq!(try_start(&disk).await.unwrap().image().cluster_id().0, "ours");
+}
+
+#[tokio::test]
+async fn no_cluster_forms_over_the_logs_of_one_whose_journal_is_lost() {
+    let disk = FakeDisk::new(0);
+    start(&disk).await.stop().await;
+    drop(Store::open(options(&disk).unwrap().dir, StoreConfig::default(), Timestamp(0), || {}).unwrap());
+    disk.kill();
+    disk.remove(Path::new(JOURNAL)).unwrap();
+    let error = try_start(&disk).await.err().unwrap().to_string();
+    assert!(error.contains("missing, though the directory holds partition logs"), "{error}");
+    assert!(disk.open(Path::new(JOURNAL)).is_err());
 }
 
 #[tokio::test]

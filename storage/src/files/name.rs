@@ -4,9 +4,8 @@ use std::fmt;
 
 use klamm_protocol::{Offset, PartitionIndex, TopicId};
 
+pub(crate) use crate::data_dir::SEGMENTS_DIR;
 use crate::{Generation, LogId};
-
-pub(crate) const SEGMENTS_DIR: &str = "segments";
 
 /// What the files of one segment are named after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
