@@ -2,6 +2,7 @@
 
 mod error;
 pub mod frame;
+pub mod identify;
 mod ids;
 pub mod messages;
 pub mod records;

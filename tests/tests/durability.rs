@@ -71,9 +71,9 @@ async fn a_node_crashes_and_restarts_in_process_on_its_ports() -> Result<()> {
     let mut cluster = Cluster::start(settings.topic("ledger:4".parse().unwrap()))?;
     under_load(&cluster.bootstrap(), |round| {
         if round % 2 == 0 {
-            cluster.crash();
+            cluster.crash(1).unwrap();
         }
-        cluster.restart().unwrap();
+        cluster.restart(&[1]).unwrap();
     })
     .await?;
     Ok(cluster.stop()?)

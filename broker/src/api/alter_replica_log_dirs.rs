@@ -24,7 +24,7 @@ pub(super) async fn handle(call: &Call<'_>, request: AlterReplicaLogDirsRequest)
 fn verdict(call: &Call<'_>, path: &Path, topic: &str, partition: PartitionIndex) -> ErrorCode {
     if path != call.broker.node.data_dir {
         ErrorCode::LOG_DIR_NOT_FOUND
-    } else if call.view.replica(topic, partition).is_err() {
+    } else if !call.view.replica(topic, partition).is_ok_and(|replica| replica.is_local()) {
         ErrorCode::REPLICA_NOT_AVAILABLE
     } else {
         ErrorCode::NONE

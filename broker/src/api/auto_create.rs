@@ -8,7 +8,7 @@ use klamm_raft::metadata::{CONSUMER_OFFSETS, Configs, Image, is_internal};
 use tracing::warn;
 
 use super::Call;
-use crate::config::{BrokerConfig, TopicSpec, keys};
+use crate::config::{TopicSpec, keys};
 
 /// Creates those of `names` that do not exist, and gives the image to answer from.
 ///
@@ -20,7 +20,7 @@ pub(super) async fn ensure(call: &Call<'_>, mut names: Vec<&str>) -> Arc<Image> 
         return call.image().clone();
     }
     let (config, random) = (call.config(), &call.broker.env.random);
-    let commands = names.iter().map(|name| spec(config, name).into_command(random.topic_id(), config)).collect();
+    let commands = names.iter().map(|name| spec(call, name).into_command(random.topic_id(), config)).collect();
     let outcomes = call.broker.controller.submit_all(commands).await;
     let mut failures = names.iter().zip(outcomes).filter_map(|(name, outcome)| Some((name, outcome.err()?)));
     // The client hears only that the topic is unknown, so the reason goes to the log: one line for a request.
@@ -35,7 +35,8 @@ fn can_create(name: &str) -> bool {
     name == CONSUMER_OFFSETS || (check_name(name).is_ok() && !is_internal(name))
 }
 
-fn spec(config: &BrokerConfig, name: &str) -> TopicSpec {
+fn spec(call: &Call<'_>, name: &str) -> TopicSpec {
+    let config = call.config();
     let plain = TopicSpec { name: name.to_owned(), partitions: None, replicas: None, overrides: Configs::new() };
     if name != CONSUMER_OFFSETS {
         return plain;
@@ -45,7 +46,7 @@ fn spec(config: &BrokerConfig, name: &str) -> TopicSpec {
         [("cleanup.policy", "compact"), ("compression.type", "producer"), ("segment.bytes", &segment_bytes)];
     TopicSpec {
         partitions: Some(config.get(keys::OFFSETS_TOPIC_NUM_PARTITIONS)),
-        replicas: Some(config.get(keys::OFFSETS_TOPIC_REPLICATION_FACTOR)),
+        replicas: Some(call.broker.node.offsets_replicas(call.image().brokers().len())),
         overrides: overrides.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect(),
         ..plain
     }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use klamm_raft::metadata::Image;
+use klamm_raft::metadata::{self, Image};
 
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::Groups;
@@ -21,6 +21,7 @@ pub(crate) struct Broker {
 }
 
 /// One client connection.
+#[derive(Clone)]
 pub(super) struct Peer {
     pub id: ConnectionId,
     pub listener: Arc<Listener>,
@@ -37,6 +38,20 @@ pub(super) struct Call<'a> {
     pub client_id: &'a str,
     /// As it was when the request's turn came. After a change of its own, a handler asks `replicas` for a newer one.
     pub view: Arc<View>,
+}
+
+impl Peer {
+    /// The host and port at which this client reaches a broker, by the listener of the same name as its own.
+    pub(super) fn address_of(&self, broker: &metadata::Broker, image: &Image, node: &NodeConfig) -> Option<(String, i32)> {
+        let (own_host, own_port) = self.listener.advertised_to(self.local);
+        if broker.id == node.node_id {
+            return Some((own_host, own_port.into()));
+        }
+        let theirs = broker.endpoint(&self.listener.name)?;
+        // A broker on this machine is at whatever address the client used for this one.
+        let is_neighbour = image.broker(node.node_id)?.endpoint(&self.listener.name)?.host == theirs.host;
+        Some((if is_neighbour && self.listener.addresses[0].ip.is_unspecified() { own_host } else { theirs.host.clone() }, theirs.port.into()))
+    }
 }
 
 impl Call<'_> {

@@ -110,7 +110,7 @@ impl Connection {
     async fn handle_requests(&mut self) -> Result<(), End> {
         while self.pending.len() < MAX_PENDING_REPLIES && !self.outbox.is_full() {
             let Some(frame) = self.inbox.take_frame().map_err(|cause| End::Refused(cause.to_string()))? else { break };
-            let encoder = match dispatch(&self.door.broker, &self.peer, frame).await {
+            let encoder = match dispatch(&self.door, &self.peer, frame).await {
                 Outcome::Now(encoder) => encoder,
                 Outcome::Later(mut reply) => match poll!(&mut reply) {
                     Poll::Ready(encoder) => encoder,

@@ -18,12 +18,7 @@ pub(super) fn operations_if(asked: bool, operations: i32) -> i32 {
 
 /// The host and port of a broker's listener with the name of the one that this client uses.
 pub(super) fn address(call: &Call<'_>, broker: &Broker) -> Option<(String, i32)> {
-    let (host, port) = if broker.id == call.broker.node.node_id {
-        call.peer.listener.advertised_to(call.peer.local)
-    } else {
-        broker.endpoint(&call.peer.listener.name).map(|endpoint| (endpoint.host.clone(), endpoint.port))?
-    };
-    Some((host, port.into()))
+    call.peer.address_of(broker, call.image(), &call.broker.node)
 }
 
 /// Why there is no topic of this name.

@@ -1,24 +1,25 @@
 //! The first stages of a request: it is decoded, and goes to its handler.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use klamm_protocol::frame::{RequestHeader, read_request};
+use klamm_protocol::identify::{IdentifyRequest, IdentifyResponse};
 use klamm_protocol::messages::Request;
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::wire::Reader;
-use tokio::sync::SetOnce;
 
 use super::call::Peer;
 use super::encode::{Outcome, encode};
-use super::{Broker, Call, api_versions, table};
+use super::{Call, Door, api_versions, table};
 
-pub(super) async fn dispatch(broker: &SetOnce<Arc<Broker>>, peer: &Peer, frame: Bytes) -> Outcome {
+pub(super) async fn dispatch(door: &Door, peer: &Peer, frame: Bytes) -> Outcome {
     let mut reader = Reader::sharing(&frame);
     let RequestHeader { key, version, correlation_id, client_id } = match RequestHeader::read(&mut reader) {
         Ok(header) => header,
         Err(cause) => return Outcome::Close(format!("a request's header is malformed: {cause}")),
     };
+    if key == IdentifyRequest::KEY {
+        return encode::<IdentifyRequest>(0, correlation_id, IdentifyResponse { incarnation: door.incarnation }.into());
+    }
     let Some(api) = table::find(key) else {
         return Outcome::Close(format!("client {client_id:?} sent unsupported API key {}, version {version}", key.0));
     };
@@ -30,13 +31,13 @@ pub(super) async fn dispatch(broker: &SetOnce<Arc<Broker>>, peer: &Peer, frame: 
         let (first, last) = (api.versions.start(), api.versions.end());
         return Outcome::Close(format!("{}, and only {first} to {last} are supported", describe()));
     }
-    if !broker.initialized() && key == ApiVersionsRequest::KEY {
+    if !door.broker.initialized() && key == ApiVersionsRequest::KEY {
         let request = read_request(version, &mut Reader::new(reader.rest()));
         if let Some(response) = request.ok().and_then(|request| api_versions::while_starting(version, &request)) {
             return encode::<ApiVersionsRequest>(version, correlation_id, response.into());
         }
     }
-    let broker = broker.wait().await;
+    let broker = door.broker.wait().await;
     let call = Call { broker, peer, version, client_id: &client_id, view: broker.replicas.view() };
     match (api.serve)(&call, correlation_id, &mut reader) {
         Ok(handling) => handling.await,

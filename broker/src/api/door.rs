@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use klamm_protocol::Uuid;
 use tokio::sync::SetOnce;
 
 use super::Broker;
@@ -14,6 +15,8 @@ use crate::net::Budget;
 const DEFAULT_BUDGET_BYTES: usize = 256 << 20;
 
 pub(crate) struct Door {
+    /// Tells this run of the node from every other.
+    pub incarnation: Uuid,
     pub(super) env: Env,
     /// The settings that the node started with.
     pub(super) config: BrokerConfig,
@@ -27,7 +30,8 @@ impl Door {
     pub(crate) fn new(env: Env, config: BrokerConfig) -> Arc<Self> {
         let configured = usize::try_from(config.get(keys::QUEUED_MAX_REQUEST_BYTES)).ok();
         let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
-        Arc::new(Self { env, config, broker: SetOnce::new(), budget, next_id: 0.into(), open: 0.into() })
+        let incarnation = env.random.uuid();
+        Arc::new(Self { incarnation, env, config, broker: SetOnce::new(), budget, next_id: 0.into(), open: 0.into() })
     }
 
     /// Lets the requests in that have waited, and all later ones.

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use klamm_protocol::messages::fetch::*;
 use klamm_protocol::wire::Records;
-use klamm_protocol::{ErrorCode, Offset, TopicId};
+use klamm_protocol::{ErrorCode, Offset};
+use klamm_raft::metadata::BrokerEpoch;
 use klamm_storage::{FileRange, Slice};
 use tokio::time::Instant;
 
+use super::hints::Hints;
 use super::{Answer, Call, Reply};
 use crate::config::keys;
 use crate::replica::TopicRef;
-use crate::replica::fetch::{Content, Fetch, Position, Served, SessionId, SessionRef};
+use crate::replica::fetch::{Content, Fetch, Follower, Position, Served, SessionId, SessionRef};
 
 const FIRST_VERSION_WITH_STORAGE_ERROR: i16 = 6;
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
@@ -20,9 +22,10 @@ const READ_COMMITTED: i8 = 1;
 pub(super) async fn handle(call: &Call<'_>, request: FetchRequest) -> Reply<FetchResponse> {
     let style = Style { version: call.version, read_committed: request.isolation_level == READ_COMMITTED };
     let fetching = call.broker.replicas.clone().fetch(translate(call, request));
+    let (broker, peer) = (call.broker.clone(), call.peer.clone());
     Reply::later(async move {
         match fetching.await {
-            Ok((session, served)) => style.answer(session, served),
+            Ok((session, served)) => style.answer(session, served, Hints::new(&broker, &peer)),
             Err(error_code) => FetchResponse { error_code, ..Default::default() }.into(),
         }
     })
@@ -37,6 +40,7 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
     let position = |asked: FetchPartition| Position {
         partition: asked.partition,
         offset: asked.fetch_offset,
+        start: asked.log_start_offset,
         max_bytes: bytes(asked.partition_max_bytes),
         known_epoch: asked.current_leader_epoch,
         last_fetched_epoch: asked.last_fetched_epoch,
@@ -44,7 +48,10 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
     let wanted = request.topics.into_iter();
     let forgotten = request.forgotten_topics_data.into_iter();
     let max_bytes = bytes(request.max_bytes.min(call.config().get(keys::FETCH_MAX_BYTES)));
+    let ReplicaState { replica_id, replica_epoch } = request.replica_state;
+    let follower = |node| Follower { node, broker_epoch: BrokerEpoch(replica_epoch), client_id: call.client_id.into() };
     Fetch {
+        follower: replica_id.known().map(follower),
         session: SessionRef { id: SessionId(request.session_id), epoch: request.session_epoch },
         wanted: wanted
             .map(|it| (topic_ref(it.topic, it.topic_id), it.partitions.into_iter().map(position).collect()))
@@ -64,28 +71,27 @@ struct Style {
 }
 
 impl Style {
-    fn answer(self, session: SessionId, served: Vec<Served>) -> Answer<FetchResponse> {
+    fn answer(self, session: SessionId, served: Vec<Served>, mut hints: Hints<'_>) -> Answer<FetchResponse> {
         let (mut responses, mut files) = (Vec::<FetchableTopicResponse>::new(), Vec::new());
         let mut current = None;
         for Served { topic, partition, result } in served {
-            let data = match result {
-                Ok(content) => self.content(content, &mut files),
-                Err(code) => self.error(code),
-            };
-            let data = PartitionData { partition_index: partition, ..data };
-            match responses.last_mut() {
-                Some(last) if current.as_ref() == Some(&topic) => last.partitions.push(data),
-                _ => {
-                    let (name, topic_id) = match &topic {
-                        TopicRef::Name(name) => (name.to_string(), TopicId::NONE),
-                        TopicRef::Id(id) => (String::new(), *id),
-                    };
-                    responses.push(FetchableTopicResponse { topic: name, topic_id, partitions: vec![data] });
-                    current = Some(topic);
-                }
+            if current.as_ref() != Some(&topic) {
+                responses.push(match &topic {
+                    TopicRef::Name(name) => FetchableTopicResponse { topic: name.to_string(), ..Default::default() },
+                    TopicRef::Id(id) => FetchableTopicResponse { topic_id: *id, ..Default::default() },
+                });
+                current = Some(topic);
             }
+            let last = responses.last_mut().expect("a topic was pushed for the first partition");
+            let mut data = result.map_or_else(|code| self.error(code), |content| self.content(content, &mut files));
+            data.partition_index = partition;
+            if let Some((leader_id, leader_epoch)) = hints.leader(data.error_code, (&last.topic, last.topic_id), partition) {
+                data.current_leader = LeaderIdAndEpoch { leader_id, leader_epoch };
+            }
+            last.partitions.push(data);
         }
-        Answer { response: FetchResponse { session_id: session.0, responses, ..Default::default() }, files }
+        let node_endpoints = hints.nodes(|node_id, host, port, rack| NodeEndpoint { node_id, host, port, rack });
+        Answer { response: FetchResponse { session_id: session.0, responses, node_endpoints, ..Default::default() }, files }
     }
 
     fn content(self, content: Content, files: &mut Vec<FileRange>) -> PartitionData {

@@ -9,6 +9,8 @@ use klamm_storage::Found;
 use super::Call;
 use crate::replica::Lookup;
 
+const FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE: i16 = 5;
+
 pub(super) async fn handle(call: &Call<'_>, request: ListOffsetsRequest) -> ListOffsetsResponse {
     let mut mentions = HashMap::<(&str, PartitionIndex), usize>::new();
     for topic in &request.topics {
@@ -31,6 +33,9 @@ pub(super) async fn handle(call: &Call<'_>, request: ListOffsetsRequest) -> List
                     ListOffsetsPartitionResponse { offset, timestamp, leader_epoch, ..blank }
                 }
                 Ok(None) => blank,
+                Err(ErrorCode::OFFSET_NOT_AVAILABLE) if call.version < FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE => {
+                    ListOffsetsPartitionResponse { error_code: ErrorCode::LEADER_NOT_AVAILABLE, ..blank }
+                }
                 Err(error_code) => ListOffsetsPartitionResponse { error_code, ..blank },
             });
         }

@@ -8,6 +8,7 @@ mod connection;
 mod dispatch;
 mod door;
 mod encode;
+mod hints;
 mod reply;
 mod table;
 

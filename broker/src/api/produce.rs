@@ -10,9 +10,12 @@ use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
 use klamm_raft::metadata::is_internal;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Call, Reply};
-use crate::replica::{Commit, LocalTopic};
+use super::call::Peer;
+use super::hints::Hints;
+use super::{Broker, Call, Reply};
+use crate::replica::{Acks, Commit, LocalTopic};
 
+const ACKS_ALL: i16 = -1;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
 /// A batch that decompresses to more than this is checked on another thread, where it holds up no other client.
@@ -44,10 +47,11 @@ pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<Pr
         return without_reply(call, &response);
     }
     if uncommitted.is_empty() {
-        return response.into();
+        return with_hints(response, call.broker, call.peer).into();
     }
     let deadline = Instant::now() + Duration::from_millis(request.timeout_ms.max(0) as u64);
-    Reply::later(after_commits(response, uncommitted, deadline))
+    let (broker, peer) = (call.broker.clone(), call.peer.clone());
+    Reply::later(async move { with_hints(after_commits(response, uncommitted, deadline).await, &broker, &peer) })
 }
 
 async fn append(
@@ -58,7 +62,7 @@ async fn append(
     now: Timestamp,
 ) -> Result<(PartitionProduceResponse, Option<Commit>), Rejection> {
     let replica = topic.replica(data.index)?;
-    if !(-1..=1).contains(&acks) {
+    if !(ACKS_ALL..=1).contains(&acks) {
         return Err(ErrorCode::INVALID_REQUIRED_ACKS.into());
     }
     if is_internal(&topic.metadata.name) {
@@ -72,7 +76,7 @@ async fn append(
     if batch.header.is_transactional() {
         return Err(ErrorCode::INVALID_TXN_STATE.because("this broker does not support transactions").into());
     }
-    let appended = replica.append(batch, LeaderEpoch::NONE, now)?;
+    let appended = replica.append(batch, LeaderEpoch::NONE, if acks == ACKS_ALL { Acks::All } else { Acks::Leader }, now)?;
     let answer = PartitionProduceResponse {
         index: data.index,
         base_offset: appended.base_offset,
@@ -133,5 +137,18 @@ async fn after_commits(
             *answer = refusal(answer.index, code.into());
         }
     }
+    response
+}
+
+fn with_hints(mut response: ProduceResponse, broker: &Broker, peer: &Peer) -> ProduceResponse {
+    let mut hints = Hints::new(broker, peer);
+    for TopicProduceResponse { name, topic_id, partition_responses } in &mut response.responses {
+        for answer in partition_responses {
+            if let Some((leader_id, leader_epoch)) = hints.leader(answer.error_code, (name, *topic_id), answer.index) {
+                answer.current_leader = LeaderIdAndEpoch { leader_id, leader_epoch };
+            }
+        }
+    }
+    response.node_endpoints = hints.nodes(|node_id, host, port, rack| NodeEndpoint { node_id, host, port, rack });
     response
 }

@@ -49,6 +49,9 @@ pub(super) struct ServeArgs {
     /// Keep the data in a temporary directory, removed at exit
     #[arg(long, conflicts_with = "data_dir")]
     pub ephemeral: bool,
+    /// Run N real nodes in this process, with ids 1 to N, on consecutive client ports
+    #[arg(long, value_name = "N")]
+    brokers: Option<u16>,
     /// A topic that exists before the ready line, and is kept if present; repeatable
     #[arg(long = "topic", value_name = "NAME[:PARTITIONS[:REPLICAS[:KEY=VALUE]...]]")]
     topics: Vec<TopicSpec>,
@@ -68,6 +71,7 @@ impl ServeArgs {
         settings = self.host.into_iter().fold(settings, Settings::host);
         // After --host, so that HTTP can be given a host of its own.
         settings = self.pairs.into_iter().fold(settings, |settings, (key, value)| settings.set(key, value));
+        settings = self.brokers.into_iter().fold(settings, Settings::brokers);
         settings = self.port.into_iter().fold(settings, Settings::port);
         settings = self.http_port.into_iter().fold(settings, Settings::http_port);
         settings = self.advertise.into_iter().fold(settings, Settings::advertise);

@@ -35,7 +35,14 @@ async fn serve_ephemeral(settings: Settings, signals: StopSignals) -> Result<()>
 async fn serve(settings: Settings, mut signals: StopSignals) -> Result<()> {
     // First, so that a long recovery is not taken for a dead process.
     let http = HttpServer::start(&settings.resolve_http()?).await?;
-    let cluster = spawn_blocking(|| Cluster::start(settings)).await??;
+    // A node waits for its quorum however long that takes, and must be stoppable meanwhile.
+    let cluster = tokio::select! {
+        cluster = Cluster::launch(settings) => cluster?,
+        signal = signals.next() => {
+            info!("stopping on {signal}, before the start was complete");
+            return Ok(());
+        }
+    };
     http.observe(cluster.observer());
     announce(&cluster, &http);
     let failure = tokio::select! {

@@ -1,82 +1,124 @@
 //! One life of a node, from its start to its stop or crash, watched over by a thread of its own.
 
-use std::net::SocketAddr;
-use std::sync::{Arc, mpsc};
+use std::pin::pin;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use klamm_raft::quorum::Controller;
 use tokio::sync::{SetOnce, oneshot};
 
 use super::Observer;
 use crate::config::NodeConfig;
 use crate::env::{Env, Host};
-use crate::node::{Node, NodeError};
+use crate::node::{Node, NodeError, Ports};
 
 /// Dropping it crashes the node, and waits until nothing of it runs.
 pub(super) struct Life {
     /// A message asks for a clean stop, and a hang-up for a crash.
-    stop: Option<oneshot::Sender<()>>,
+    stop: Option<oneshot::Sender<Stop>>,
     thread: Option<JoinHandle<()>>,
-    end: Arc<SetOnce<Result<(), NodeError>>>,
+    stages: Arc<Stages>,
 }
 
-pub(super) struct Started {
-    pub config: NodeConfig,
-    pub bootstrap: SocketAddr,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// Other nodes may go on, and get this one's partitions.
+    Alone,
+    WithAll,
+}
+
+/// What the node and its owner tell each other, in this order.
+#[derive(Default)]
+struct Stages {
+    /// The settings, with the ports that the node got.
+    opened: SetOnce<NodeConfig>,
+    controllers: SetOnce<Vec<Controller>>,
+    ready: SetOnce<()>,
+    end: SetOnce<Result<(), NodeError>>,
 }
 
 impl Life {
-    pub(super) fn begin(config: NodeConfig, observer: Observer) -> Result<(Self, Started), NodeError> {
+    pub(super) fn begin(config: NodeConfig, observer: Observer) -> Result<Self, NodeError> {
         let no_threads = |cause| NodeError::new(format!("cannot start a node's threads: {cause}"));
-        let ((stop, stopping), (start, started)) = (oneshot::channel(), mpsc::channel());
-        let end = Arc::new(SetOnce::new());
-        let ending = end.clone();
+        let ((stop, stopping), stages) = (oneshot::channel(), Arc::new(Stages::default()));
+        let told = stages.clone();
         let thread = thread::Builder::new().name("node".into()).spawn(move || {
-            let run = |host: Host| host.run(async |env| live(env, config, &observer, start, stopping).await);
-            _ = ending.set(Host::new().map_err(no_threads).and_then(run));
+            let run = |host: Host| host.run(async |env| live(env, config, &observer, &told, stopping).await);
+            let lived = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Host::new().map_err(no_threads).and_then(run)));
+            _ = told.end.set(lived.unwrap_or_else(|_| Err(NodeError::new("the node's own thread panicked"))));
         });
-        let life = Self { stop: Some(stop), thread: Some(thread.map_err(no_threads)?), end };
-        match started.recv() {
-            Ok(started) => Ok((life, started)),
-            Err(_) => Err(life.stop().expect_err("a node that did not start has failed")),
-        }
+        Ok(Self { stop: Some(stop), thread: Some(thread.map_err(no_threads)?), stages })
     }
 
-    pub(super) fn stop(mut self) -> Result<(), NodeError> {
-        _ = self.stop.take().map(|stop| stop.send(()));
-        self.join();
-        self.end.get().cloned().unwrap_or_else(|| Err(NodeError::new("the node's thread panicked")))
+    pub(super) async fn opened(&self) -> Result<NodeConfig, NodeError> {
+        self.reached(&self.stages.opened).await
+    }
+
+    /// Lets a node whose ports are open go on, and waits until it is ready.
+    pub(super) async fn start(&self, controllers: Vec<Controller>) -> Result<(), NodeError> {
+        _ = self.stages.controllers.set(controllers);
+        self.reached(&self.stages.ready).await
     }
 
     pub(super) async fn failed(&self) -> NodeError {
-        self.end.wait().await.clone().expect_err("a node that was not stopped can only end by failing")
+        self.stages.end.wait().await.clone().expect_err("a node that was not stopped can only end by failing")
     }
 
-    fn join(&mut self) {
-        self.stop = None;
-        _ = self.thread.take().map(JoinHandle::join);
+    pub(super) fn order(&mut self, stop: Stop) {
+        _ = self.stop.take().map(|sender| sender.send(stop));
+    }
+
+    /// Waits for the end of a node that was ordered to stop.
+    pub(super) fn finish(self) -> Result<(), NodeError> {
+        let stages = self.stages.clone();
+        drop(self);
+        stages.end.get().cloned().expect("the node's thread has ended")
+    }
+
+    async fn reached<T: Clone>(&self, stage: &SetOnce<T>) -> Result<T, NodeError> {
+        tokio::select! {
+            biased;
+            value = stage.wait() => Ok(value.clone()),
+            cause = self.failed() => Err(cause),
+        }
     }
 }
 
 impl Drop for Life {
     fn drop(&mut self) {
-        self.join();
+        self.stop = None;
+        _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
 async fn live(
     env: Env,
-    config: NodeConfig,
+    mut config: NodeConfig,
     observer: &Observer,
-    start: mpsc::Sender<Started>,
-    stopping: oneshot::Receiver<()>,
+    stages: &Stages,
+    stopping: oneshot::Receiver<Stop>,
 ) -> Result<(), NodeError> {
-    let node = Node::start(env, config).await?;
-    observer.watch(node.config().node_id, node.replicas());
-    _ = start.send(Started { config: node.config().clone(), bootstrap: node.bootstrap() });
-    let cleanly = tokio::select! {
-        order = stopping => Ok(order.is_ok()),
+    let (id, mut stopping) = (config.node_id, pin!(stopping));
+    let start = async {
+        let ports = Ports::open(env, &mut config).await?;
+        _ = stages.opened.set(config.clone());
+        config.quorum.controllers = stages.controllers.wait().await.clone();
+        Node::start(ports, config).await
+    };
+    let node = tokio::select! {
+        node = start => node?,
+        _ = &mut stopping => return Ok(()),
+    };
+    observer.watch(id, &node);
+    _ = stages.ready.set(());
+    let order = tokio::select! {
+        order = stopping => Ok(order.ok()),
         cause = node.failed() => Err(cause),
     };
-    observer.forget(node.config().node_id);
-    if cleanly? { node.stop().await } else { Ok(()) }
+    observer.forget(id);
+    let Some(stop) = order? else { return Ok(()) };
+    if stop == Stop::Alone {
+        node.hand_over().await;
+    }
+    node.stop().await
 }

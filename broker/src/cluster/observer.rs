@@ -4,12 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use klamm_protocol::{NodeId, Offset, PartitionIndex};
+use klamm_raft::quorum::Quorum;
 use parking_lot::Mutex;
 
-use crate::replica::{Figures, LocalTopic, Replicas, Traffic};
+use crate::node::Node;
+use crate::replica::{Figures, LocalTopic, Replica, Replicas, Traffic};
 
 #[derive(Clone, Default)]
-pub(crate) struct Observer(Arc<Mutex<BTreeMap<NodeId, Arc<Replicas>>>>);
+pub(crate) struct Observer(Arc<Mutex<BTreeMap<NodeId, Running>>>);
+
+struct Running {
+    quorum: Quorum,
+    replicas: Option<Arc<Replicas>>,
+}
 
 /// One replica's offsets, and its traffic since its node started.
 pub(crate) struct PartitionFigures {
@@ -27,8 +34,8 @@ pub(crate) struct PartitionFigures {
 }
 
 impl Observer {
-    pub(super) fn watch(&self, node: NodeId, replicas: &Arc<Replicas>) {
-        self.0.lock().insert(node, replicas.clone());
+    pub(super) fn watch(&self, id: NodeId, node: &Node) {
+        self.0.lock().insert(id, Running { quorum: node.quorum().clone(), replicas: node.replicas().cloned() });
     }
 
     pub(super) fn forget(&self, node: NodeId) {
@@ -42,7 +49,8 @@ impl Observer {
     /// Those of one topic or of all, by node, topic and partition. Each is read as its turn comes.
     pub(crate) fn partitions(&self, topic: Option<&str>) -> impl Iterator<Item = PartitionFigures> + use<> {
         let mut topics = Vec::new();
-        for (&node, replicas) in &*self.0.lock() {
+        for (&node, running) in &*self.0.lock() {
+            let Some(replicas) = &running.replicas else { continue };
             let view = replicas.view();
             match topic {
                 Some(name) => topics.extend(view.topic(name).map(|topic| (node, topic.clone()))),
@@ -55,7 +63,7 @@ impl Observer {
 
 fn figures(node: NodeId, topic: &LocalTopic) -> impl Iterator<Item = PartitionFigures> + use<> {
     let name = topic.metadata.name.clone();
-    topic.replicas().map(move |replica| {
+    topic.replicas().filter(Replica::is_local).map(move |replica| {
         let Figures { log_start_offset, log_end_offset, high_watermark, size_bytes, traffic } = replica.figures();
         let Traffic { records_in, batches_in, bytes_in, bytes_out } = traffic;
         PartitionFigures {

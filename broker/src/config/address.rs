@@ -38,7 +38,7 @@ pub(super) fn bind_addresses(host: &str) -> Result<Vec<BindAddress>, String> {
     Ok(ips.into_iter().enumerate().map(|(index, ip)| BindAddress { ip, optional: index > 0 }).collect())
 }
 
-fn is_wildcard(host: &str) -> bool {
+pub(super) fn is_wildcard(host: &str) -> bool {
     host.parse().is_ok_and(|ip: IpAddr| ip.is_unspecified())
 }
 

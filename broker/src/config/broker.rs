@@ -84,6 +84,11 @@ impl BrokerConfig {
         }
     }
 
+    /// Whether the node was started with a value for this setting.
+    pub(super) fn is_set(&self, name: &str) -> bool {
+        self.statics().contains_key(name)
+    }
+
     fn statics(&self) -> &Arc<Layer> {
         let [_, _, (_, statics)] = &self.layers;
         statics

@@ -15,6 +15,9 @@ pub enum ConfigError {
     /// A topic that should exist from the start cannot be created.
     #[error("bad topic {name:?} (from --topic): {reason}")]
     Topic { name: String, reason: String },
+    /// The nodes that were asked for cannot run with the other settings.
+    #[error("cannot run with --brokers {count}: {reason}")]
+    Brokers { count: u16, reason: String },
     /// The host that listeners should bind cannot be found.
     #[error("bad host {host:?} (from --host): {reason}")]
     Host { host: String, reason: String },

@@ -56,15 +56,15 @@ settings! {
     NODE_ID: i32 = fixed("node.id").default("1").at_least(0);
     /// An older name for `node.id`.
     BROKER_ID: i32 = fixed("broker.id").default("-1").at_least(-1);
-    /// The rack that clients are told for this node.
+    /// This node's rack. A partition's replicas are spread over racks.
     BROKER_RACK: Option<String> = fixed("broker.rack");
     /// The cluster's id. Unset, the first start draws one.
     CLUSTER_ID: Option<String> = fixed("klamm.cluster.id");
-    /// Must name both roles, since a cluster has one node.
+    /// Whether this node serves clients, votes in the quorum, or both.
     PROCESS_ROLES: Vec<String> = fixed("process.roles").default("broker,controller").one_of(&["broker", "controller"]);
-    /// The controllers, as `ID@HOST:PORT`. Only this node may be named.
+    /// The controllers, as `ID@HOST:PORT`. With none, this node is the only one.
     CONTROLLER_QUORUM_VOTERS: Vec<String> = fixed("controller.quorum.voters").default("");
-    /// The controllers, as `HOST:PORT`. Only this node may be named.
+    /// The controllers, as `HOST:PORT`, in place of the voters. A controller lists them all.
     CONTROLLER_QUORUM_BOOTSTRAP_SERVERS: Vec<String> = fixed("controller.quorum.bootstrap.servers").default("");
     /// The data directory. Of several, only the first is used.
     LOG_DIRS: Option<Vec<String>> = fixed("log.dirs");
@@ -80,9 +80,9 @@ settings! {
     /// Each listener's protocol, as `NAME:PROTOCOL`. Those in use must be `PLAINTEXT`.
     LISTENER_SECURITY_PROTOCOL_MAP: String = fixed("listener.security.protocol.map")
         .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT");
-    /// The listeners that belong to the controller. They are checked, and not opened.
+    /// The listeners that belong to the controller. The first is opened, for the other nodes.
     CONTROLLER_LISTENER_NAMES: Vec<String> = fixed("controller.listener.names").default("");
-    /// The listener for traffic between nodes. It must exist.
+    /// The listener from which followers fetch. Unset, it is `PLAINTEXT`, or else the first.
     INTER_BROKER_LISTENER_NAME: Option<String> = fixed("inter.broker.listener.name");
     /// The protocol between nodes.
     SECURITY_INTER_BROKER_PROTOCOL: String =
@@ -112,6 +112,32 @@ settings! {
         fixed("max.incremental.fetch.session.cache.slots").default("1000").at_least(0);
     /// The most partitions in one page of DescribeTopicPartitions.
     MAX_REQUEST_PARTITION_SIZE_LIMIT: i32 = fixed("max.request.partition.size.limit").default("2000").at_least(1);
+
+    /// A broker that is silent for this long is fenced. One whose process has ended is fenced at once.
+    BROKER_SESSION_TIMEOUT_MS: i32 = fixed("broker.session.timeout.ms").default("9000").friendly("3000").at_least(100);
+    /// Whether a broker that is told to stop first hands its partitions over.
+    CONTROLLED_SHUTDOWN_ENABLE: bool = fixed("controlled.shutdown.enable").default("true");
+    /// Whether leadership returns to each partition's first replica.
+    AUTO_LEADER_REBALANCE_ENABLE: bool = fixed("auto.leader.rebalance.enable").default("true");
+    /// How often it does.
+    LEADER_IMBALANCE_CHECK_INTERVAL_SECONDS: i64 =
+        fixed("leader.imbalance.check.interval.seconds").default("300").between(1, i32::MAX as i64);
+    /// A follower that has been behind for this long leaves the ISR.
+    REPLICA_LAG_TIME_MAX_MS: i64 = fixed("replica.lag.time.max.ms").default("30000").between(1, i32::MAX as i64);
+    /// The connections over which a follower fetches from each leader.
+    NUM_REPLICA_FETCHERS: i32 = fixed("num.replica.fetchers").default("1").between(1, 1024);
+    /// How long a follower's fetch may wait at the leader.
+    REPLICA_FETCH_WAIT_MAX_MS: i32 = fixed("replica.fetch.wait.max.ms").default("500").at_least(0);
+    /// The bytes that a follower's fetch waits for.
+    REPLICA_FETCH_MIN_BYTES: i32 = fixed("replica.fetch.min.bytes").default("1").at_least(1);
+    /// The most bytes of one partition in a follower's fetch, a first larger batch aside.
+    REPLICA_FETCH_MAX_BYTES: i32 = fixed("replica.fetch.max.bytes").default("1048576").at_least(0);
+    /// The most bytes in a follower's fetch, a first larger batch aside.
+    REPLICA_FETCH_RESPONSE_MAX_BYTES: i32 = fixed("replica.fetch.response.max.bytes").default("10485760").at_least(0);
+    /// The longest pause of a follower after a failure. It starts at a few milliseconds, and doubles.
+    REPLICA_FETCH_BACKOFF_MS: i32 = fixed("replica.fetch.backoff.ms").default("1000").at_least(1);
+    /// A follower connects again when its leader has not answered for this long.
+    REPLICA_SOCKET_TIMEOUT_MS: i32 = fixed("replica.socket.timeout.ms").default("30000").at_least(1);
 
     /// Partitions of a topic that is created without a count.
     NUM_PARTITIONS: i32 = fixed("num.partitions").default("1").at_least(1);
@@ -143,7 +169,7 @@ settings! {
 
     /// Partitions of `__consumer_offsets`, when it is created.
     OFFSETS_TOPIC_NUM_PARTITIONS: i32 = fixed("offsets.topic.num.partitions").default("50").at_least(1);
-    /// Replicas of `__consumer_offsets`, which cannot be more than there are nodes.
+    /// Replicas of `__consumer_offsets`. Unset, it is the number of nodes, up to 3.
     OFFSETS_TOPIC_REPLICATION_FACTOR: i16 = fixed("offsets.topic.replication.factor").default("1").at_least(1);
     /// The segment size of `__consumer_offsets`, when it is created.
     OFFSETS_TOPIC_SEGMENT_BYTES: i32 = fixed("offsets.topic.segment.bytes").default("104857600").at_least(1 << 20);
@@ -235,7 +261,7 @@ settings! {
         topic("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms").default(LONG_MAX).at_least(1).inert();
     /// Whether a replica that is out of sync may become leader.
     UNCLEAN_LEADER_ELECTION_ENABLE: bool =
-        topic("unclean.leader.election.enable", "unclean.leader.election.enable").default("false").inert();
+        topic("unclean.leader.election.enable", "unclean.leader.election.enable").default("false");
     /// The replicas whose replication is throttled at the leader.
     LEADER_REPLICATION_THROTTLED_REPLICAS: Vec<String> =
         topic_only("leader.replication.throttled.replicas").default("").check(Check::ThrottledReplicas).inert();

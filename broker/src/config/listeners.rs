@@ -1,15 +1,15 @@
 //! From Kafka's listener settings and our flags to the sockets that a node opens, and what each one advertises.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use super::{
     Advertised, BindAddress, BrokerConfig, ConfigError, Settings,
-    address::{bind_addresses, split_host_port},
+    address::{bind_addresses, is_wildcard, split_host_port},
     keys,
     value::split_list,
 };
 
-/// A listener for clients.
+/// A listener for clients, or for the quorum.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Listener {
     pub name: String,
@@ -21,6 +21,12 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
+    /// An address at which this machine reaches it.
+    pub(crate) fn local_address(&self) -> SocketAddr {
+        let ip = self.addresses[0].ip;
+        SocketAddr::new(if ip.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { ip }, self.port)
+    }
+
     /// The host and port to tell a client whose connection arrived on `local`.
     pub(crate) fn advertised_to(&self, local: SocketAddr) -> (String, u16) {
         let host = self.advertised.host.clone().unwrap_or_else(|| local.ip().to_canonical().to_string());
@@ -90,11 +96,14 @@ impl<'a> ListenerSettings<'a> {
         self.clients().enumerate().map(|(index, endpoint)| self.listener(endpoint, index == 0)).collect()
     }
 
-    /// Whether a controller listener of this node could be what answers on `port`.
-    pub(super) fn may_serve_controller_on(&self, port: u16) -> bool {
-        let all = self.bound.iter().chain(&self.advertised);
-        let mut ours = all.filter(|endpoint| self.is_controller(endpoint)).peekable();
-        ours.peek().is_none() || ours.any(|endpoint| endpoint.port == port)
+    /// The listener on which the other nodes reach this controller.
+    pub(super) fn controller(&self) -> Result<Option<Listener>, ConfigError> {
+        let endpoint = self.bound.iter().find(|endpoint| self.controller_names.first() == Some(&endpoint.name));
+        endpoint.map(|endpoint| self.listener(endpoint, false)).transpose()
+    }
+
+    pub(super) fn refuse(&self, reason: &str) -> ConfigError {
+        self.settings.refuse(self.bound_key, reason)
     }
 
     fn is_controller(&self, endpoint: &Endpoint) -> bool {
@@ -106,12 +115,14 @@ impl<'a> ListenerSettings<'a> {
     }
 
     fn listener(&self, endpoint: &Endpoint, first: bool) -> Result<Listener, ConfigError> {
-        let addresses = match &self.settings.host {
+        let addresses = match self.settings.host.as_ref().filter(|_| !self.is_controller(endpoint)) {
             Some(host) => bind_addresses(host).map_err(|reason| ConfigError::Host { host: host.clone(), reason }),
             None => bind_addresses(&endpoint.host).map_err(|reason| self.settings.refuse(self.bound_key, reason)),
         }?;
         let port = self.settings.port.filter(|port| first || *port == 0).unwrap_or(endpoint.port);
         let named = self.advertised.iter().find(|advertised| advertised.name == endpoint.name);
+        // Only what clients are told has to be a real address. Test set-ups advertise the wildcard for controllers.
+        let named = named.filter(|named| !(self.is_controller(named) && is_wildcard(&named.host)));
         let advertised = match (self.settings.advertise.as_ref().filter(|_| first), named) {
             (Some(flag), _) => flag.clone(),
             // A port that only repeats the listener's follows it, wherever a flag moves it.
@@ -144,9 +155,6 @@ impl<'a> ListenerSettings<'a> {
     }
 
     fn check_names(&self) -> Result<(), ConfigError> {
-        if self.clients().next().is_none() {
-            return Err(self.settings.refuse(self.bound_key, "there is no listener for clients"));
-        }
         let advertised = self.advertised.iter().filter(|endpoint| !self.is_controller(endpoint));
         let advertised = advertised.map(|endpoint| (keys::ADVERTISED_LISTENERS.name(), endpoint.name.clone()));
         let between_nodes = self.config.get(keys::INTER_BROKER_LISTENER_NAME);

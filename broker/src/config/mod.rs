@@ -6,6 +6,7 @@
 mod address;
 mod alter;
 mod broker;
+mod brokers;
 mod describe;
 mod error;
 mod inert;
@@ -13,6 +14,7 @@ pub(crate) mod keys;
 mod listeners;
 mod node;
 mod notices;
+mod quorum;
 mod setting;
 mod settings;
 #[cfg(test)]
@@ -30,5 +32,6 @@ pub(crate) use self::{
     describe::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_topic},
     listeners::Listener,
     node::{HttpConfig, NodeConfig},
+    quorum::QuorumConfig,
     topic::{TopicConfig, validate_topic_overrides},
 };

@@ -5,18 +5,19 @@ use std::path::{self, PathBuf};
 
 use klamm_protocol::{ClusterId, NodeId};
 use klamm_raft::controller::check_name;
+use klamm_raft::metadata::Endpoint;
 use tracing::warn;
 
 use super::{
-    BindAddress, BrokerConfig, ConfigError, Listener, Settings, TopicSpec,
-    address::{bind_addresses, split_host_port},
+    BindAddress, BrokerConfig, ConfigError, Listener, QuorumConfig, Settings, TopicSpec,
+    address::bind_addresses,
     keys,
     listeners::ListenerSettings,
     notices, validate_topic_overrides,
     value::Value,
 };
 
-const ONE_NODE: &str = "this release of klamm runs as a single node";
+const MAX_INTERNAL_REPLICAS: usize = 3;
 
 #[derive(Clone, Debug)]
 pub(crate) struct NodeConfig {
@@ -26,8 +27,9 @@ pub(crate) struct NodeConfig {
     pub rack: Option<String>,
     /// Absolute.
     pub data_dir: PathBuf,
-    /// For clients, and never empty. The first is the bootstrap address.
+    /// For clients: none on a node that is only a controller. The first is the bootstrap address.
     pub listeners: Vec<Listener>,
+    pub quorum: QuorumConfig,
     /// Their names and overrides have been checked.
     pub topics: Vec<TopicSpec>,
     /// The start-up settings, before any dynamic one. It also says whether the node is strict.
@@ -44,6 +46,47 @@ pub(crate) struct HttpConfig {
     pub port_chosen: bool,
 }
 
+impl NodeConfig {
+    /// Puts what the node has worked out for itself among its settings, so that it is described as it runs.
+    pub(super) fn described(self, cluster_size: usize) -> Self {
+        let id = Value::Integer(self.node_id.0.into());
+        let log_dirs = Value::List(vec![self.data_dir.display().to_string()]);
+        let mut values = vec![(keys::NODE_ID.name(), id.clone()), (keys::BROKER_ID.name(), id), (keys::LOG_DIRS.name(), log_dirs)];
+        let key = keys::OFFSETS_TOPIC_REPLICATION_FACTOR.name();
+        if cluster_size > 1 && !self.broker.is_set(key) {
+            values.push((key, Value::Integer(cluster_size.min(MAX_INTERNAL_REPLICAS) as i64)));
+        }
+        Self { broker: self.broker.with_static(values), ..self }
+    }
+
+    /// How many replicas `__consumer_offsets` gets. A broker that is no controller cannot tell the size of its cluster
+    /// from its settings, and goes by the brokers that have registered.
+    pub(crate) fn offsets_replicas(&self, registered_brokers: usize) -> i16 {
+        let key = keys::OFFSETS_TOPIC_REPLICATION_FACTOR;
+        if self.quorum.is_controller || self.broker.is_set(key.name()) {
+            self.broker.get(key)
+        } else {
+            registered_brokers.min(MAX_INTERNAL_REPLICAS) as i16
+        }
+    }
+
+    /// Where the other nodes reach each client listener. The one for followers comes first.
+    pub(crate) fn endpoints(&self) -> Vec<Endpoint> {
+        let mut endpoints: Vec<_> = self.listeners.iter().map(|listener| self.endpoint(listener)).collect();
+        let for_followers = self.broker.get(keys::INTER_BROKER_LISTENER_NAME).unwrap_or_else(|| "PLAINTEXT".into());
+        endpoints.sort_by_key(|endpoint| !endpoint.listener.eq_ignore_ascii_case(&for_followers));
+        endpoints
+    }
+
+    pub(crate) fn endpoint(&self, listener: &Listener) -> Endpoint {
+        let (mut host, port) = listener.advertised_to(listener.local_address());
+        if listener.advertised.host.is_none() && listener.addresses[0].ip.is_unspecified() {
+            host = self.quorum.host_for_others(self.node_id).unwrap_or(host);
+        }
+        Endpoint { listener: listener.name.clone(), host, port }
+    }
+}
+
 impl Settings {
     /// Checks everything and, if all is well, logs the settings that have no effect.
     pub(crate) fn resolve(&self) -> Result<NodeConfig, ConfigError> {
@@ -51,29 +94,17 @@ impl Settings {
         self.refuse_unsupported(&broker)?;
         let node_id = self.node_id(&broker)?;
         let listener_settings = ListenerSettings::parse(self, &broker)?;
-        self.check_single_node(&broker, node_id)?;
-        self.check_quorum_bootstrap(&broker, &listener_settings)?;
         let listeners = listener_settings.resolve()?;
+        let quorum = self.resolve_quorum(&broker, &listener_settings, &listeners)?;
         self.check_bounds(&broker)?;
         let topics = self.checked_topics(&broker)?;
         let data_dir = self.chosen_data_dir(&broker)?;
         notices::log_unused(self);
 
-        let id = Value::Integer(node_id.0.into());
-        let log_dirs = Value::List(vec![data_dir.display().to_string()]);
-        Ok(NodeConfig {
-            node_id,
-            cluster_id: broker.get(keys::CLUSTER_ID).map(ClusterId),
-            rack: broker.get(keys::BROKER_RACK),
-            data_dir,
-            listeners,
-            topics,
-            broker: broker.with_static([
-                (keys::NODE_ID.name(), id.clone()),
-                (keys::BROKER_ID.name(), id),
-                (keys::LOG_DIRS.name(), log_dirs),
-            ]),
-        })
+        let (cluster_id, rack) = (broker.get(keys::CLUSTER_ID).map(ClusterId), broker.get(keys::BROKER_RACK));
+        let combined_voters = if quorum.is_controller { quorum.controllers.len() } else { 0 };
+        let node = NodeConfig { node_id, cluster_id, rack, data_dir, listeners, quorum, topics, broker };
+        Ok(node.described(combined_voters))
     }
 
     pub(crate) fn resolve_http(&self) -> Result<HttpConfig, ConfigError> {
@@ -107,34 +138,6 @@ impl Settings {
                 Err(self.refuse(keys::BROKER_ID.name(), format!("it differs from node.id, which is {node_id}")))
             }
             broker_id => Ok(broker_id.unwrap_or(node_id)),
-        }
-    }
-
-    fn check_single_node(&self, broker: &BrokerConfig, node_id: NodeId) -> Result<(), ConfigError> {
-        if broker.get(keys::PROCESS_ROLES).len() < 2 {
-            return Err(self.refuse(keys::PROCESS_ROLES.name(), format!("{ONE_NODE}, which needs broker,controller")));
-        }
-        if broker.get(keys::OFFSETS_TOPIC_REPLICATION_FACTOR) > 1 {
-            let reason = format!("{ONE_NODE}, so no group could find its coordinator; set it to 1");
-            return Err(self.refuse(keys::OFFSETS_TOPIC_REPLICATION_FACTOR.name(), reason));
-        }
-        let refuse = |reason| self.refuse(keys::CONTROLLER_QUORUM_VOTERS.name(), reason);
-        for voter in broker.get(keys::CONTROLLER_QUORUM_VOTERS) {
-            if voter_id(&voter).map_err(refuse)? != node_id {
-                return Err(refuse(format!(
-                    "{ONE_NODE}, so the only voter must be this one, whose node.id is {node_id}"
-                )));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_quorum_bootstrap(&self, broker: &BrokerConfig, listeners: &ListenerSettings) -> Result<(), ConfigError> {
-        let refuse = |reason| self.refuse(keys::CONTROLLER_QUORUM_BOOTSTRAP_SERVERS.name(), reason);
-        match broker.get(keys::CONTROLLER_QUORUM_BOOTSTRAP_SERVERS).as_slice() {
-            [] => Ok(()),
-            [only] if listeners.may_serve_controller_on(split_host_port(only).map_err(refuse)?.1) => Ok(()),
-            _ => Err(refuse(format!("{ONE_NODE}, so the only controller must be this node's own controller listener"))),
         }
     }
 
@@ -193,11 +196,4 @@ impl Settings {
         }
         Ok(directory)
     }
-}
-
-fn voter_id(voter: &str) -> Result<NodeId, String> {
-    let malformed = || format!("expected ID@HOST:PORT, found {voter:?}");
-    let (id, address) = voter.split_once('@').ok_or_else(malformed)?;
-    split_host_port(address)?;
-    id.parse().map(NodeId).map_err(|_| malformed())
 }

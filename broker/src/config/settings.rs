@@ -33,6 +33,7 @@ pub struct Settings {
     pub(super) advertise: Option<Advertised>,
     pub(super) data_dir: Option<PathBuf>,
     pub(super) topics: Vec<TopicSpec>,
+    pub(super) brokers: Option<u16>,
 }
 
 #[derive(Clone, Debug)]
@@ -109,6 +110,11 @@ impl Settings {
     /// Keeps the data in this directory, whatever `log.dirs` says.
     pub fn data_dir(self, directory: impl AsRef<Path>) -> Self {
         Self { data_dir: Some(directory.as_ref().to_owned()), ..self }
+    }
+
+    /// Runs this many nodes, with ids from 1, on consecutive client ports. Each has a directory inside the data directory.
+    pub fn brokers(self, count: u16) -> Self {
+        Self { brokers: Some(count), ..self }
     }
 
     /// Adds a topic that exists once the cluster has started.

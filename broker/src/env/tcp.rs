@@ -16,6 +16,10 @@ const BACKLOG: i32 = 4096;
 pub(crate) struct Tcp;
 
 impl Network for Tcp {
+    fn connect<'a>(&'a self, host: &'a str, port: u16) -> BoxFuture<'a, io::Result<Box<dyn Socket>>> {
+        async move { without_delay(TcpStream::connect((host, port)).await?) }.boxed()
+    }
+
     fn listen(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Listener>>> {
         async move {
             let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None)?;
@@ -40,13 +44,13 @@ impl Listener for TcpListener {
     }
 
     fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Socket>>> {
-        async move {
-            let (stream, _) = TcpListener::accept(self).await?;
-            stream.set_nodelay(true)?;
-            Ok(Box::new(stream) as Box<dyn Socket>)
-        }
-        .boxed()
+        async move { without_delay(TcpListener::accept(self).await?.0) }.boxed()
     }
+}
+
+fn without_delay(stream: TcpStream) -> io::Result<Box<dyn Socket>> {
+    stream.set_nodelay(true)?;
+    Ok(Box::new(stream))
 }
 
 impl Socket for TcpStream {

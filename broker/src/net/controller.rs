@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use klamm_protocol::{ApiError, ProducerId};
 use klamm_raft::controller::{AllocateProducerIds, Listed, ProducerIdBlock};
+use klamm_raft::metadata::Image;
 use klamm_raft::quorum::Quorum;
 use tokio::sync::{Mutex, watch};
 
-/// Its answers come once this node acts on the change, so that a client's next request finds it made.
+/// Its answers come once the brokers act on the change, so that a client's next request finds it made.
 #[derive(Clone)]
 pub(crate) struct ControllerLink {
     quorum: Quorum,
@@ -23,6 +24,13 @@ impl ControllerLink {
     }
 
     pub(crate) async fn submit<C: Listed>(&self, command: C) -> Result<C::Outcome, ApiError> {
+        let outcome = self.report(command).await;
+        self.quorum.await_brokers().await;
+        outcome
+    }
+
+    /// Submits a command that no client waits for, and so waits only for this node to act on it.
+    pub(crate) async fn report<C: Listed>(&self, command: C) -> Result<C::Outcome, ApiError> {
         let outcome = self.quorum.submit(command).await;
         self.catch_up().await;
         outcome
@@ -32,7 +40,13 @@ impl ControllerLink {
     pub(crate) async fn submit_all<C: Listed>(&self, commands: Vec<C>) -> Vec<Result<C::Outcome, ApiError>> {
         let outcomes = self.quorum.submit_all(commands).await;
         self.catch_up().await;
+        self.quorum.await_brokers().await;
         outcomes
+    }
+
+    /// The newest image, which this node may not have acted on yet.
+    pub(crate) fn image(&self) -> Arc<Image> {
+        self.quorum.image()
     }
 
     /// An id that no other producer of this cluster ever gets.
@@ -47,7 +61,7 @@ impl ControllerLink {
     }
 
     /// Also after a refusal: whoever hears that a topic exists already goes on to use it.
-    async fn catch_up(&self) {
+    pub(crate) async fn catch_up(&self) {
         let position = self.quorum.image().position();
         _ = self.applied.clone().wait_for(|&applied| applied >= position).await;
     }

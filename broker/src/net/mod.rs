@@ -2,17 +2,21 @@
 
 mod bind;
 mod budget;
+mod client;
 mod controller;
 mod inbox;
 mod outbox;
 #[cfg(target_os = "linux")]
 mod sendfile;
+mod transport;
 
 pub(crate) use bind::{BindError, bind};
 pub(crate) use budget::Budget;
+pub(crate) use client::Client;
 pub(crate) use controller::ControllerLink;
 pub(crate) use inbox::Inbox;
 pub(crate) use outbox::Outbox;
+pub(crate) use transport::QuorumTransport;
 
 /// One client connection, among all that a node has had since it started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

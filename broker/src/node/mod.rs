@@ -2,42 +2,56 @@
 
 mod error;
 mod images;
+mod last_run;
+mod ports;
 mod start;
 mod supervisor;
+mod topics;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
+use klamm_raft::controller::ShutDownBroker;
+use klamm_raft::metadata::BrokerEpoch;
 use klamm_raft::quorum::Quorum;
+use klamm_storage::DataDir;
+use tokio::time::{sleep, timeout};
+use tracing::warn;
 
 pub use error::NodeError;
+pub(crate) use ports::Ports;
 
 use self::supervisor::Supervisor;
 use crate::api::Broker;
-use crate::config::NodeConfig;
+use crate::config::keys;
 use crate::replica::Replicas;
+
+/// Without a quorum there is no one to hand over to, and a stop must not hang on that.
+const HAND_OVER_PATIENCE: Duration = Duration::from_secs(5);
+/// For the replies that send clients to the new leaders.
+const FAREWELL: Duration = Duration::from_millis(50);
 
 /// A running node. It crashes when its `Env` is taken away, and [`Node::stop`] is what to do before that.
 pub(crate) struct Node {
-    broker: Arc<Broker>,
     quorum: Quorum,
     supervisor: Arc<Supervisor>,
-    bootstrap: SocketAddr,
+    /// `None` on a node that is only a controller.
+    serving: Option<Serving>,
+}
+
+struct Serving {
+    broker: Arc<Broker>,
+    epoch: BrokerEpoch,
+    dir: DataDir,
 }
 
 impl Node {
-    /// What the node started with, but with the ports that it got where it asked for free ones.
-    pub(crate) fn config(&self) -> &NodeConfig {
-        &self.broker.node
+    pub(crate) fn quorum(&self) -> &Quorum {
+        &self.quorum
     }
 
-    /// Where a client on this machine reaches the first listener.
-    pub(crate) fn bootstrap(&self) -> SocketAddr {
-        self.bootstrap
-    }
-
-    pub(crate) fn replicas(&self) -> &Arc<Replicas> {
-        &self.broker.replicas
+    pub(crate) fn replicas(&self) -> Option<&Arc<Replicas>> {
+        self.serving.as_ref().map(|serving| &serving.broker.replicas)
     }
 
     /// Ends with the cause once the node must not go on.
@@ -45,10 +59,32 @@ impl Node {
         self.supervisor.failed().await
     }
 
+    /// Gives the node's partitions to other brokers, so that their clients hardly notice the stop that follows.
+    pub(crate) async fn hand_over(&self) {
+        let Some(Serving { broker, epoch, .. }) = &self.serving else { return };
+        let id = broker.node.node_id;
+        let has_heirs = self.quorum.image().brokers().any(|other| other.id != id && other.is_active());
+        if !has_heirs || !broker.node.broker.get(keys::CONTROLLED_SHUTDOWN_ENABLE) {
+            return;
+        }
+        match timeout(HAND_OVER_PATIENCE, broker.controller.submit(ShutDownBroker { id, epoch: *epoch })).await {
+            Ok(Ok(())) => sleep(FAREWELL).await,
+            Ok(Err(cause)) => warn!("node {id} stops without handing over: {cause}"),
+            Err(_) => warn!("node {id} stops without handing over, since no controller answers"),
+        }
+    }
+
     /// Leaves the directory synced and checkpointed, so that the next start reads no log.
     pub(crate) async fn stop(self) -> Result<(), NodeError> {
         self.quorum.stop().await;
-        let replicas = self.broker.replicas.clone();
-        self.broker.env.threads.run(move || replicas.store().close()).await.map_err(NodeError::storage)
+        let Some(Serving { broker, epoch, dir }) = self.serving else { return Ok(()) };
+        let close = broker.env.threads.clone().run(move || {
+            broker.replicas.store().close().map_err(NodeError::storage)?;
+            if let Err(cause) = last_run::write(&dir, epoch) {
+                warn!("the controller will take this stop for a crash, since it cannot be recorded: {cause}");
+            }
+            Ok(())
+        });
+        close.await
     }
 }

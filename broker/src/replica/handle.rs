@@ -8,7 +8,7 @@ use klamm_storage::{Error, Generation, LogId, Offsets, Read, ReadError, Slice, W
 use parking_lot::MutexGuard;
 use tracing::error;
 
-use super::slot::{Figures, Run, Slot, Written};
+use super::slot::{Figures, Role, Run, Slot, Written};
 use super::watch::{Horizon, Woken};
 
 /// This node's part in one partition.
@@ -65,6 +65,11 @@ impl Replica {
 
     pub(crate) fn offsets(&self, known_epoch: LeaderEpoch) -> Result<Offsets, ErrorCode> {
         Ok(self.lead(known_epoch)?.offsets())
+    }
+
+    /// Whether this node holds a replica of the partition.
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self.lock().role, Role::Leader | Role::Follower)
     }
 
     pub(crate) fn figures(&self) -> Figures {

@@ -65,6 +65,10 @@ impl Threads for Machine {
 }
 
 impl Network for Machine {
+    fn connect<'a>(&'a self, host: &'a str, port: u16) -> BoxFuture<'a, io::Result<Box<dyn Socket>>> {
+        async move { Ok(Box::new(Simulated(TcpStream::connect((host, port)).await?)) as Box<dyn Socket>) }.boxed()
+    }
+
     fn listen(&self, address: SocketAddr) -> BoxFuture<'_, io::Result<Box<dyn Listener>>> {
         async move {
             if address.is_ipv6() {

@@ -11,7 +11,7 @@ use klamm_protocol::{ErrorCode, Offset};
 use klamm_storage::disk::Wait;
 
 use super::{Leadership, Log};
-use crate::replica::{Commit, ReadLimit, Replica, Replicas};
+use crate::replica::{Acks, Commit, ReadLimit, Replica, Replicas};
 
 const READ_LIMIT: ReadLimit = ReadLimit { max_bytes: 1 << 20, at_least_one: true };
 
@@ -35,7 +35,7 @@ impl Log for Replicas {
 
     fn append(&self, leadership: Leadership, batch: Batch) -> Result<Offset, ErrorCode> {
         let (count, now) = (i64::from(batch.header.record_count), batch.header.max_timestamp);
-        let appended = replica(self, leadership)?.append(batch, leadership.epoch, now);
+        let appended = replica(self, leadership)?.append(batch, leadership.epoch, Acks::All, now);
         appended.map(|appended| appended.base_offset + count).map_err(|error| error.code)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use klamm_protocol::messages::fetch::{FetchPartition, PartitionData};
-use klamm_protocol::records::Batches;
+use klamm_protocol::records::{Batch, Batches};
 use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, Timestamp};
 use klamm_storage::{AppendError, Error, Log};
 use tracing::{info, warn};
@@ -23,6 +23,8 @@ pub(super) enum Chore {
     Truncate(LeaderEpoch, Offset),
     /// The leader has dropped all that this log holds, and starts here.
     Restart(Offset),
+    /// The leader's start lies inside this batch, so the log must begin again where the batch does.
+    RestartWith(Batch),
     Tidy { sync: bool, start: Offset },
 }
 
@@ -76,9 +78,8 @@ impl Replica {
         }
         let (copied, mut sync) = (if batches.is_empty() { Copied::Nothing } else { Copied::Records }, false);
         for batch in batches {
-            // A log that began anew in the middle of a batch must begin again where the batch does.
             if before.start == before.end && batch.header.base_offset < before.start {
-                return Ok(Copied::Needs(Chore::Restart(batch.header.base_offset)));
+                return Ok(Copied::Needs(Chore::RestartWith(batch)));
             }
             let (written, header) = (self.written(&mut slot), batch.header);
             let stored = written.log.append_replicated(batch, now).map_err(|error| self.append_failure(error))?;
@@ -94,28 +95,21 @@ impl Replica {
     }
 
     /// Blocking.
-    pub(super) fn do_chore(&self, epoch: LeaderEpoch, chore: Chore) -> Result<(), Failure> {
+    pub(super) fn do_chore(&self, epoch: LeaderEpoch, chore: Chore, now: Timestamp) -> Result<(), Failure> {
         // Were this replica elected in the middle of a cut, it would lose what it had just promised to hold.
         let cuts = !matches!(chore, Chore::Tidy { .. });
         let _roles = cuts.then(|| self.run.shared.roles.read());
-        let log = {
-            let mut slot = self.lock();
-            if cuts && !slot.follows_in(epoch) || slot.generation_is_gone() {
-                return Ok(());
-            }
-            self.written(&mut slot).log.clone()
-        };
-        let done = match chore {
-            Chore::Truncate(shared_epoch, leader_end) => truncate(&log, shared_epoch, leader_end),
-            Chore::Restart(start) => log.restart_at(start),
-            Chore::Tidy { sync, start } => tidy(&log, sync, start),
-        };
+        let mut slot = self.lock();
+        let log = if cuts { slot.follows_in(epoch).then(|| self.written(&mut slot).log.clone()) } else { slot.log().cloned() };
+        drop(slot);
+        let Some(log) = log else { return Ok(()) };
+        let done = chore.run(&log, now);
         if let Some(written) = &mut self.lock().written {
             written.sync_due = written.sync_due.min(written.log.offsets().end);
         }
         // It may lead by now, and be waiting for this sync.
         self.announce();
-        Ok(done.map_err(|cause| self.storage_error(&cause))?)
+        done.map_err(|error| self.append_failure(error))
     }
 
     fn append_failure(&self, error: AppendError) -> Failure {
@@ -123,6 +117,29 @@ impl Replica {
             AppendError::Storage(cause) => self.storage_error(&cause).into(),
             refusal => Failure::Unsound(refusal.to_string()),
         }
+    }
+}
+
+impl Chore {
+    fn run(self, log: &Log, now: Timestamp) -> Result<(), AppendError> {
+        match self {
+            Self::Truncate(shared_epoch, leader_end) => truncate(log, shared_epoch, leader_end)?,
+            Self::Restart(start) => log.restart_at(start)?,
+            Self::RestartWith(batch) => {
+                log.restart_at(batch.header.base_offset)?;
+                log.append_replicated(batch, now)?;
+                log.flush()?;
+            }
+            Self::Tidy { sync, start } => {
+                if log.offsets().start < start {
+                    log.advance_start(start)?;
+                }
+                if sync {
+                    log.flush()?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -137,9 +154,3 @@ fn truncate(log: &Log, shared_epoch: LeaderEpoch, leader_end: Offset) -> Result<
     log.truncate(target).map(drop)
 }
 
-fn tidy(log: &Log, sync: bool, start: Offset) -> Result<(), Error> {
-    if log.offsets().start < start {
-        log.advance_start(start)?;
-    }
-    if sync { log.flush() } else { Ok(()) }
-}

@@ -125,7 +125,7 @@ impl Fetcher {
             for data in topic.partitions {
                 let id = TopicPartition { topic: topic.topic_id, partition: data.partition_index };
                 let Some((replica, epoch)) = self.plan.get(id) else { continue };
-                match replica.copy(*epoch, data, now) {
+                match replica.copy(*epoch, data, now, &self.replicas.replication) {
                     Ok(Copied::Nothing) => {}
                     Ok(Copied::Records) => self.plan.mark_moved(id),
                     Ok(Copied::Needs(chore)) => {

@@ -1,0 +1,31 @@
+//! The quorum's way to other nodes, over this node's network.
+
+use std::io;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use klamm_protocol::Uuid;
+use klamm_protocol::identify::IdentifyRequest;
+use klamm_raft::env::{Stream, Transport};
+use klamm_raft::metadata::Endpoint;
+
+use super::Client;
+use crate::env::Network;
+
+pub(crate) struct QuorumTransport(pub Arc<dyn Network>);
+
+impl Transport for QuorumTransport {
+    fn connect<'a>(&'a self, host: &'a str, port: u16) -> BoxFuture<'a, io::Result<Box<dyn Stream>>> {
+        async move { Ok(Box::new(self.0.connect(host, port).await?) as Box<dyn Stream>) }.boxed()
+    }
+
+    fn identify<'a>(&'a self, endpoint: &'a Endpoint) -> BoxFuture<'a, io::Result<Uuid>> {
+        async move {
+            let mut client = Client::connect(&*self.0, endpoint, "controller".into()).await?;
+            client.send(&IdentifyRequest).await?;
+            Ok(client.receive::<IdentifyRequest>().await?.incarnation)
+        }
+        .boxed()
+    }
+}

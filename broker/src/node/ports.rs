@@ -1,0 +1,81 @@
+//! Opening a node's ports. That comes first, so that a port in use leaves no directory behind.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use klamm_raft::env::{Lane, Stream};
+use tokio::sync::{mpsc, oneshot};
+use tracing::warn;
+
+use super::NodeError;
+use super::supervisor::Supervisor;
+use crate::api::Door;
+use crate::config::{self, NodeConfig};
+use crate::env::{Env, Listener};
+use crate::net::bind;
+
+/// Connections of other nodes that the quorum has yet to take.
+const ACCEPTED_QUEUE_LEN: usize = 64;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+/// A node whose ports are open, and that has done nothing else.
+pub(crate) struct Ports {
+    pub(super) env: Env,
+    pub(super) supervisor: Arc<Supervisor>,
+    pub(super) door: Arc<Door>,
+    pub(super) for_quorum: mpsc::Receiver<Box<dyn Stream>>,
+}
+
+impl Ports {
+    /// Puts the ports that were left to chance into `config`.
+    pub(crate) async fn open(env: Env, config: &mut NodeConfig) -> Result<Self, NodeError> {
+        let supervisor = Supervisor::new(env.threads.clone());
+        let env = Env { threads: supervisor.clone(), ..env };
+        let door = Door::new(env.clone(), config.broker.clone());
+        for listener in &mut config.listeners {
+            let sockets = listen(&env, listener).await?;
+            let listener = Arc::new(listener.clone());
+            sockets.into_iter().for_each(|socket| env.spawn(door.clone().accept(listener.clone(), socket)));
+        }
+        let (accepted, for_quorum) = mpsc::channel(ACCEPTED_QUEUE_LEN);
+        if let Some(listener) = &mut config.quorum.listener {
+            // A socket belongs to the runtime that opened it, and the quorum's must not wait behind clients.
+            let (opened, port) = oneshot::channel();
+            env.threads.spawn(Lane::Quorum, serve_quorum(env.clone(), listener.clone(), opened, accepted).boxed());
+            listener.port = port.await.map_err(|_| NodeError::new("the controller listener's task has ended"))??;
+        }
+        Ok(Self { env, supervisor, door, for_quorum })
+    }
+}
+
+async fn listen(env: &Env, listener: &mut config::Listener) -> Result<Vec<Box<dyn Listener>>, NodeError> {
+    let bound = bind(&*env.network, &listener.addresses, listener.port).await;
+    let bound = bound.map_err(|cause| NodeError::new(format!("{cause}; --port or listeners chooses another port")))?;
+    listener.port = bound.address.port();
+    Ok(bound.listeners)
+}
+
+async fn serve_quorum(
+    env: Env,
+    mut listener: config::Listener,
+    opened: oneshot::Sender<Result<u16, NodeError>>,
+    accepted: mpsc::Sender<Box<dyn Stream>>,
+) {
+    let sockets = listen(&env, &mut listener).await;
+    _ = opened.send(sockets.as_ref().map(|_| listener.port).map_err(Clone::clone));
+    join_all(sockets.into_iter().flatten().map(|socket| pass_on(socket, &accepted))).await;
+}
+
+async fn pass_on(listener: Box<dyn Listener>, accepted: &mpsc::Sender<Box<dyn Stream>>) {
+    while !accepted.is_closed() {
+        match listener.accept().await {
+            Ok(socket) => drop(accepted.send(Box::new(socket)).await),
+            Err(cause) => {
+                warn!("the controller listener cannot take a connection: {cause}");
+                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The topics that exist before a node is ready.
+
+use klamm_protocol::ErrorCode;
+use klamm_raft::quorum::Quorum;
+use tracing::info;
+
+use super::NodeError;
+use crate::api::Broker;
+use crate::config::keys;
+
+/// Waits for the brokers that they need, and creates those that do not exist.
+pub(super) async fn create(broker: &Broker, quorum: &Quorum) -> Result<(), NodeError> {
+    let (node, view) = (&broker.node, broker.replicas.view());
+    let missing: Vec<_> = node.topics.iter().filter(|topic| view.image.topic(&topic.name).is_none()).collect();
+    let default_replicas = view.config.get(keys::DEFAULT_REPLICATION_FACTOR) as usize;
+    let replicas = missing.iter().map(|topic| topic.replicas.map_or(default_replicas, |count| count as usize)).max();
+    // Where all brokers are known, asking for more is an error. Elsewhere the others may be about to start.
+    let is_closed = node.quorum.is_alone() || node.quorum.companions > 1;
+    let needed = if is_closed { node.quorum.companions } else { replicas.unwrap_or(1) };
+    let active = |image: &klamm_raft::metadata::Image| image.brokers().filter(|broker| broker.is_active()).count();
+    if !is_closed && active(&view.image) < needed {
+        info!("node {} waits for {needed} brokers, which its start-up topics need", node.node_id);
+    }
+    _ = quorum.images().wait_for(|image| active(image) >= needed).await;
+    broker.controller.catch_up().await;
+    if missing.is_empty() {
+        return Ok(());
+    }
+
+    let commands = missing.iter().map(|&topic| topic.clone().into_command(broker.env.random.topic_id(), &view.config));
+    let outcomes = broker.controller.submit_all(commands.collect()).await;
+    missing.iter().zip(outcomes).try_for_each(|(topic, outcome)| match outcome {
+        Err(cause) if cause.code != ErrorCode::TOPIC_ALREADY_EXISTS => {
+            Err(NodeError::new(format!("cannot create the topic {:?}: {cause}", topic.name)))
+        }
+        _ => Ok(()),
+    })
+}
