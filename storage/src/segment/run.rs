@@ -174,7 +174,7 @@ impl<'a> Run<'a> {
         let len = to.position - from.position;
         match &self.source {
             Source::Memory(_) => self.bytes(from.position, len).map(Slice::Bytes),
-            Source::File(_) if len < MIN_RANGE_BYTES => self.checked_bytes(from.position, len).map(Slice::Bytes),
+            Source::File(_) if len < MIN_RANGE_BYTES => self.checked_bytes(from, to).map(Slice::Bytes),
             Source::File(SegmentFile { file, wait, .. }) => {
                 let range = FileRange { file: file.clone(), position: from.position.into(), len: len as usize };
                 warm(&range, *wait).map(|()| Slice::File(range))
@@ -190,12 +190,16 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn checked_bytes(&self, position: u32, len: u32) -> io::Result<Bytes> {
-        let bytes = self.bytes(position, len)?;
-        let mut rest = bytes.clone();
+    /// The CRC leaves out a batch's offset, so that is checked against its neighbours.
+    fn checked_bytes(&self, from: Mark, to: Mark) -> io::Result<Bytes> {
+        let bytes = self.bytes(from.position, to.position - from.position)?;
+        let (mut rest, mut mark) = (bytes.clone(), from);
         while !rest.is_empty() {
-            let at = position + len - rest.len() as u32;
-            split_sound_batch(&mut rest).map_err(|error| self.damage(at, error))?;
+            let batch = split_sound_batch(&mut rest).map_err(|error| self.damage(mark.position, error))?.header;
+            if !mark.admits(&batch) || batch.end_offset() > to.offset {
+                return Err(self.damage(mark.position, "a batch has an impossible offset"));
+            }
+            mark = mark.after(&batch);
         }
         Ok(bytes)
     }

@@ -14,9 +14,12 @@ impl Store {
         let stored_bytes = journal.sealed_bytes() + if is_full { journal.end().byte.into() } else { 0 };
         let live_bytes = agenda.live_shared_bytes.load(Relaxed).max(0) as u64;
         let dead_bytes = stored_bytes.saturating_sub(live_bytes);
+        // On a full disk even a little room is worth much copying.
+        let tolerated_bytes = if is_full { live_bytes / 16 } else { live_bytes };
         // Offline logs hold on to their files, and a full disk has no room to restate. Only more dead bytes can help.
         let patience_bytes = if is_full { 0 } else { u64::from(config.shared_file_bytes) };
-        if dead_bytes <= live_bytes || books.stuck_dead_bytes.is_some_and(|stuck| dead_bytes <= stuck + patience_bytes)
+        if dead_bytes <= tolerated_bytes
+            || books.stuck_dead_bytes.is_some_and(|stuck| dead_bytes <= stuck + patience_bytes)
         {
             return Ok(false);
         }

@@ -1,0 +1,167 @@
+//! Flushes, failed syncs, clean stops and full disks.
+
+use klamm_protocol::{LeaderEpoch, Offset};
+use klamm_storage::disk::FakeDisk;
+use klamm_storage::{AppendError, Error, Log, LogConfig, StoreConfig};
+
+use crate::rig::{NOW, Rig, batch, files, fill, read_all, settle};
+
+#[test]
+fn flush_messages_asks_for_a_flush_at_its_count() {
+    for mut rig in Rig::both() {
+        let log = rig.log_with(0, LogConfig { flush_messages: Some(2), ..LogConfig::default() });
+        let needs_flush = || log.append(batch(1), LeaderEpoch(0), NOW).unwrap().needs_flush;
+        assert_eq!([needs_flush(), needs_flush()], [false, true]);
+        log.flush().unwrap();
+        assert!(!needs_flush());
+        assert_eq!(log.offsets().synced_end, Offset(2));
+        assert!(rig.restart(FakeDisk::lose_power)[0].offsets().end >= Offset(2));
+    }
+}
+
+#[test]
+fn flush_ms_is_a_deadline_of_maintenance() {
+    for rig in Rig::both() {
+        let log = rig.log_with(0, LogConfig { flush_ms: Some(50), ..LogConfig::default() });
+        fill(&log, 1, 10);
+        assert_eq!(rig.store.maintain(NOW + 49).unwrap(), Some(NOW + 50));
+        assert_eq!(log.offsets().synced_end, Offset(0));
+        assert_eq!(rig.store.maintain(NOW + 50).unwrap(), None);
+        assert_eq!(log.offsets().synced_end, Offset(1));
+    }
+}
+
+#[test]
+fn one_sync_serves_every_shared_log() {
+    let rig = Rig::sharing();
+    let logs: Vec<Log> = (0..10).map(|partition| rig.log(partition)).collect();
+    logs.iter().for_each(|log| fill(log, 1, 10));
+    logs[0].flush().unwrap();
+    let syncs = rig.disk.syncs();
+    logs.iter().for_each(|log| log.flush().unwrap());
+    assert_eq!(rig.disk.syncs(), syncs);
+}
+
+#[test]
+fn a_checkpoint_of_many_segments_syncs_them_at_once() {
+    let mut rig = Rig::unshared();
+    (0..200).for_each(|partition| fill(&rig.log(partition), 1, 10));
+    rig.store.close().unwrap();
+    assert!(rig.disk.syncs() < 20);
+    let logs = rig.restart(FakeDisk::lose_power);
+    assert_eq!(logs.iter().map(|log| read_all(log).unwrap().len()).sum::<usize>(), 200);
+}
+
+#[test]
+fn a_failed_sync_is_never_retried_and_leaves_no_clean_mark() {
+    for mut rig in Rig::both() {
+        let log = rig.log(0);
+        fill(&log, 1, 10);
+        rig.disk.set_failing_syncs(true);
+        assert!(matches!(log.flush(), Err(Error::Failed(_))));
+        rig.disk.set_failing_syncs(false);
+
+        let syncs = rig.disk.syncs();
+        for result in [log.flush(), rig.store.check(), rig.store.maintain(NOW).map(drop), rig.store.close()] {
+            assert!(matches!(result, Err(Error::Failed(_))), "{result:?}");
+        }
+        assert!(matches!(log.append(batch(1), LeaderEpoch(0), NOW), Err(AppendError::Storage(Error::Failed(_)))));
+        assert_eq!((rig.disk.syncs(), log.offsets().synced_end), (syncs, Offset(0)));
+        rig.restart(FakeDisk::kill);
+        assert!(!rig.store.was_clean());
+    }
+}
+
+#[test]
+fn the_clean_mark_is_gone_for_good_before_a_log_changes() {
+    let mut rig = Rig::sharing();
+    let log = rig.log(0);
+    rig.store.close().unwrap();
+    assert!(matches!(log.append(batch(1), LeaderEpoch(0), NOW), Err(AppendError::Storage(Error::Closed))));
+    for _ in 0..20 {
+        rig.restart(FakeDisk::lose_power);
+        assert!(rig.store.was_clean());
+        rig.restart(FakeDisk::lose_power);
+        assert!(!rig.store.was_clean());
+        rig.store.close().unwrap();
+    }
+}
+
+/// Appends to the logs in turn until the disk is full, and returns how many batches went in.
+fn fill_disk(logs: &[Log]) -> usize {
+    let is_refused = |log: &Log| match log.append(batch(1000), LeaderEpoch(0), NOW) {
+        Err(AppendError::Storage(Error::Full)) => true,
+        appended => !log.advance_high_watermark(appended.unwrap().end_offset),
+    };
+    logs.iter().cycle().take(10_000).position(is_refused).expect("the disk fills")
+}
+
+#[test]
+fn a_full_disk_refuses_records_damages_nothing_and_resumes() {
+    for mut rig in Rig::both() {
+        rig.disk.set_capacity(Some(20_000));
+        settle(&rig.store, NOW);
+        let logs = [rig.log(0)];
+        let stored = fill_disk(&logs);
+        assert!(files(&rig.disk, "", "reserve").is_empty());
+        assert!(rig.store.maintain(NOW).unwrap().is_some());
+        assert_eq!(fill_disk(&logs), 0, "the reserve's room is not for records");
+        assert_eq!(read_all(&logs[0]).unwrap().len(), stored);
+
+        rig.disk.set_capacity(Some(100_000));
+        settle(&rig.store, NOW);
+        fill(&logs[0], 1, 1000);
+        assert_eq!(read_all(&rig.restart(FakeDisk::kill)[0]).unwrap().len(), stored + 1);
+        assert!(files(&rig.disk, "damaged", "").is_empty());
+    }
+}
+
+#[test]
+fn deleting_logs_or_records_is_a_way_out_of_a_full_disk() {
+    for (shared_bytes, deletes_logs) in [(0, true), (0, false), (64 << 10, true), (64 << 10, false)] {
+        let rig = Rig::new(StoreConfig { shared_bytes, ..StoreConfig::default() });
+        rig.disk.set_capacity(Some(200_000));
+        settle(&rig.store, NOW);
+        let (old, logs) = (rig.log(100), (0..20).map(|partition| rig.log(partition)).collect::<Vec<_>>());
+        fill(&old, 1, 10);
+        fill_disk(&logs);
+        rig.store.maintain(NOW).unwrap();
+        if deletes_logs {
+            rig.store.delete(logs);
+        } else {
+            logs.iter().for_each(|log| assert_eq!(log.advance_start(Offset(i64::MAX)).unwrap(), log.offsets().end));
+        }
+        settle(&rig.store, NOW);
+        fill(&old, 1, 10);
+        assert_eq!(read_all(&old).unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_full_disk_gets_back_dead_bytes_though_most_are_live() {
+    let rig = Rig::new(StoreConfig { shared_file_bytes: 3000, ..StoreConfig::default() });
+    rig.disk.set_capacity(Some(400_000));
+    settle(&rig.store, NOW);
+    let mut logs = Vec::new();
+    while let log = rig.log(logs.len() as i32)
+        && log.append(batch(1000), LeaderEpoch(0), NOW).is_ok()
+    {
+        logs.push(log);
+    }
+    rig.store.delete(logs.iter().step_by(3).cloned());
+    settle(&rig.store, NOW);
+    fill(&logs[1], 1, 1000);
+}
+
+#[test]
+fn the_store_is_congested_until_a_checkpoint_has_caught_up() {
+    let rig = Rig::new(StoreConfig { max_unsynced_bytes: 10_000, ..StoreConfig::default() });
+    let log = rig.log(0);
+    fill(&log, 5, 1000);
+    assert!(!rig.store.is_congested());
+    fill(&log, 5, 1000);
+    assert!(rig.store.is_congested());
+    rig.store.maintain(NOW).unwrap();
+    assert!(!rig.store.is_congested());
+    assert_eq!(log.offsets().synced_end, Offset(10));
+}

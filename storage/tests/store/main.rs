@@ -1,0 +1,11 @@
+//! The store, tested through its public face.
+
+mod damage;
+mod directory;
+mod durability;
+mod model;
+mod producers;
+mod reading;
+mod rig;
+mod threads;
+mod upkeep;
