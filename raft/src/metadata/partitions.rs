@@ -7,6 +7,8 @@ use klamm_protocol::PartitionIndex;
 use super::Partition;
 
 pub(super) const CHUNK_LEN: usize = 1024;
+/// Partitions go round the brokers, so chunks repeat with a period of at most their number.
+const SHARING_REACH: usize = 16;
 
 /// Dense from index 0. Every chunk but the last is full.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,11 +45,18 @@ impl Partitions {
         for (number, chunk) in self.chunks.iter().enumerate() {
             if chunk.iter().any(|partition| change(partition).is_some()) {
                 let changed = chunk.iter().map(|partition| change(partition).unwrap_or_else(|| partition.clone()));
-                copy.get_or_insert_with(|| self.clone()).chunks[number] = changed.collect();
+                let chunks = &mut copy.get_or_insert_with(|| self.clone()).chunks;
+                chunks[number] = share(changed.collect(), &chunks[..number]);
             }
         }
         copy
     }
+}
+
+/// One of the chunks just before, if it is equal. Partitions with no history of their own then take next to no memory.
+fn share(chunk: Vec<Partition>, earlier: &[Arc<[Partition]>]) -> Arc<[Partition]> {
+    let equal = earlier.iter().rev().take(SHARING_REACH).find(|earlier| earlier[..] == chunk[..]);
+    equal.cloned().unwrap_or_else(|| chunk.into())
 }
 
 impl Extend<Partition> for Partitions {
@@ -56,7 +65,7 @@ impl Extend<Partition> for Partitions {
         while partitions.peek().is_some() {
             let mut chunk = self.chunks.pop_if(|last| last.len() < CHUNK_LEN).map_or(Vec::new(), |last| last.to_vec());
             chunk.extend(partitions.by_ref().take(CHUNK_LEN - chunk.len()));
-            self.chunks.push(chunk.into());
+            self.chunks.push(share(chunk, &self.chunks));
         }
     }
 }

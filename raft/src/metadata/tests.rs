@@ -1,6 +1,6 @@
 //! Images against a plain model: their lookups, their differences and their snapshots.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use klamm_protocol::{NodeId, PartitionIndex};
@@ -27,6 +27,23 @@ fn a_partition_takes_24_bytes_and_shares_its_replicas() {
     assert!(Arc::ptr_eq(replicas(0), replicas(999_999)));
     assert_eq!((partitions.len(), image.partition_count()), (1_000_000, 1_000_000));
     assert_eq!((partitions.get(PartitionIndex(-1)), partitions.get(PartitionIndex(1_000_000))), (None, None));
+}
+
+#[test]
+fn equal_chunks_are_held_once_after_creation_a_sweep_and_a_snapshot() {
+    let distinct_chunks = |image: &Image| {
+        let chunks = &image.topic("t").unwrap().partitions.chunks;
+        chunks.iter().map(|chunk| chunk.as_ptr()).collect::<BTreeSet<_>>().len()
+    };
+    let mut image = cluster(3);
+    create("t", 20 * 1024, 3).apply(&mut image).unwrap();
+    let created = image.clone();
+    register(1).apply(&mut image).unwrap();
+    let loaded = stored::decode(&stored::encode(&image)).unwrap();
+    assert_eq!([&created, &image, &loaded].map(distinct_chunks), [3, 3, 3]);
+    let (old, new) = (&created.topic("t").unwrap().partitions, &image.topic("t").unwrap().partitions);
+    let led = old.iter().filter(|(_, partition)| partition.leader == Some(NodeId(1))).map(|(index, _)| index);
+    assert!(new.changes_since(old).map(|change| change.index).eq(led));
 }
 
 #[test]
