@@ -1,4 +1,4 @@
-//! What a coordinator's rules and their driver know of each other: time and messages go in, records and replies come out.
+//! What rules and their driver know of each other: time and messages go in, and records and replies come out.
 
 use std::mem;
 

@@ -1,6 +1,6 @@
 //! The group coordinator: who belongs to each group, and the offsets that it has committed.
 //!
-//! [`Groups`] routes requests. The rules are in a [`Shard`] for each partition of `__consumer_offsets`, which does no I/O.
+//! [`Groups`] routes requests to the rules: a [`Shard`] for each partition of `__consumer_offsets`, with no I/O.
 
 mod admin_requests;
 mod classic;

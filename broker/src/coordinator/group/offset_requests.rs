@@ -115,7 +115,7 @@ impl Shard {
         }
         let bytes = BatchHeader::LEN + topics.iter().map(|known| known.record_bytes(id, fits)).sum::<usize>();
         if bytes > step.max_write_bytes {
-            tracing::warn!(group = ?id, bytes, limit = step.max_write_bytes, "refusing an offset commit that is too large");
+            tracing::warn!(group = ?id, bytes, limit = step.max_write_bytes, "an offset commit is too large to store");
             return Err(ErrorCode::UNKNOWN_SERVER_ERROR);
         }
 
