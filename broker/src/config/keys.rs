@@ -129,7 +129,7 @@ settings! {
     /// How often retention is applied.
     LOG_RETENTION_CHECK_INTERVAL_MS: i64 = fixed("log.retention.check.interval.ms").default("300000").at_least(1);
     /// How long a partition remembers an idle producer.
-    PRODUCER_ID_EXPIRATION_MS: i32 = dynamic("producer.id.expiration.ms").default("86400000").at_least(1);
+    PRODUCER_ID_EXPIRATION_MS: i32 = fixed("producer.id.expiration.ms").default("86400000").at_least(1);
     /// Stands in for `log.retention.ms`.
     LOG_RETENTION_MINUTES: Option<i32> = fixed("log.retention.minutes").or(&LOG_RETENTION_HOURS, 60);
     /// Stands in for `log.retention.minutes`.
