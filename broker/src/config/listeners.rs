@@ -136,7 +136,10 @@ impl<'a> ListenerSettings<'a> {
                 Some("PLAINTEXT") => continue,
                 None if !mapped && self.is_controller(endpoint) => continue,
                 Some(protocol) => format!("the listener {name:?} uses {protocol:?}, and klamm serves only PLAINTEXT"),
-                None => format!("the listener {name:?} has no protocol; add {name}:PLAINTEXT to {map_key}"),
+                None => format!(
+                    "the listener {name:?} has no protocol; add {name}:PLAINTEXT to {map_key} \
+                     and, if it is the controller's, name it in controller.listener.names"
+                ),
             };
             return Err(self.settings.refuse(self.bound_key, reason));
         }

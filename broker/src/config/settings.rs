@@ -8,6 +8,7 @@ use std::{
     sync::Arc,
 };
 
+use encoding_rs::UTF_8;
 use java_properties::{LineContent, PropertiesIter};
 
 use super::{
@@ -42,7 +43,7 @@ pub(super) struct Given {
 }
 
 impl Settings {
-    /// Adds the settings of a Java properties file, such as Kafka's `server.properties`.
+    /// Adds the settings of a Java properties file in UTF-8, such as Kafka's `server.properties`.
     pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = Arc::new(path.as_ref().to_owned());
         let unreadable = |cause| ConfigError::File { path: path.to_path_buf(), cause };
@@ -53,12 +54,18 @@ impl Settings {
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(unreadable(io::Error::other("it is too large for a properties file")));
         }
-        for line in PropertiesIter::new(bytes.as_slice()) {
+        // The parser panics on half a character at the end, and loses a last line that ends in a backslash.
+        let text = UTF_8.decode(&bytes).0 + "\n";
+        for line in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
             let line = line.map_err(|error| unreadable(io::Error::other(error)))?;
             let origin = Origin::File { path: path.clone(), line: line.line_number() };
-            if let LineContent::KVPair(key, text) = line.consume_content() {
-                self = self.give(key, text, origin);
+            let LineContent::KVPair(key, text) = line.consume_content() else { continue };
+            if text.contains(char::REPLACEMENT_CHARACTER) {
+                return Err(unreadable(io::Error::other(format!(
+                    "the value of {key:?} is not UTF-8; save the file so"
+                ))));
             }
+            self = self.give(key, text, origin);
         }
         Ok(self)
     }

@@ -32,6 +32,7 @@ fn later_layers_win_and_leave_other_settings_alone() {
 fn files_follow_javas_rules() {
     for text in [
         "broker.rack=a b",
+        "broker.rack=a b\\",
         "broker.rack : a b  \n",
         "  broker.rack a b\n",
         "! note\n# note \\\nbroker.rack=a \\\n    b\n",
@@ -41,6 +42,15 @@ fn files_follow_javas_rules() {
     ] {
         assert_eq!(from_file(text).unwrap().resolve().unwrap().rack.as_deref(), Some("a b"), "{text:?}");
     }
+}
+
+#[test]
+fn files_are_utf8_with_or_without_a_byte_order_mark() {
+    for bytes in ["broker.rack=é".as_bytes(), "\u{feff}broker.rack=é".as_bytes(), b"# \xe9\nbroker.rack=\\u00e9"] {
+        assert_eq!(from_file(bytes).unwrap().resolve().unwrap().rack.as_deref(), Some("é"));
+    }
+    let error = from_file(b"broker.rack=\xe9").unwrap_err().to_string();
+    assert!(error.contains(r#""broker.rack" is not UTF-8"#), "{error}");
 }
 
 #[test]
