@@ -7,6 +7,8 @@ use klamm_protocol::PartitionIndex;
 use super::Partition;
 
 pub(super) const CHUNK_LEN: usize = 1024;
+/// Partitions go round the brokers, so chunks repeat with a period of at most their number.
+const SHARING_REACH: usize = 16;
 
 /// Dense from index 0. Every chunk but the last is full.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,7 +48,8 @@ impl Partitions {
             };
             let rest = chunk[at + 1..].iter().map(|old| change(old).unwrap_or_else(|| old.clone()));
             let changed = chunk[..at].iter().cloned().chain([first]).chain(rest);
-            copy.get_or_insert_with(|| self.clone()).chunks[number] = changed.collect();
+            let chunks = &mut copy.get_or_insert_with(|| self.clone()).chunks;
+            chunks[number] = share(changed.collect(), &chunks[..number]);
         }
         copy
     }
@@ -58,13 +61,19 @@ impl Partitions {
     }
 }
 
+/// One of the chunks just before, if it is equal. Partitions with no history of their own then take next to no memory.
+fn share(chunk: Vec<Partition>, earlier: &[Arc<[Partition]>]) -> Arc<[Partition]> {
+    let equal = earlier.iter().rev().take(SHARING_REACH).find(|earlier| earlier[..] == chunk[..]);
+    equal.cloned().unwrap_or_else(|| chunk.into())
+}
+
 impl Extend<Partition> for Partitions {
     fn extend<I: IntoIterator<Item = Partition>>(&mut self, partitions: I) {
         let mut partitions = partitions.into_iter().peekable();
         while partitions.peek().is_some() {
             let mut chunk = self.chunks.pop_if(|last| last.len() < CHUNK_LEN).map_or(Vec::new(), |last| last.to_vec());
             chunk.extend(partitions.by_ref().take(CHUNK_LEN - chunk.len()));
-            self.chunks.push(chunk.into());
+            self.chunks.push(share(chunk, &self.chunks));
         }
     }
 }
