@@ -14,6 +14,7 @@ fn rules() -> BatchRules {
         max_bytes: 1 << 20,
         max_decompressed_bytes: usize::MAX,
         allows_zstd: true,
+        compression: None,
         needs_keys: false,
         timestamp_type: TimestampType::CreateTime,
         timestamps: Timestamp(0)..=NOW,

@@ -22,11 +22,10 @@ pub(super) async fn handle(call: &Call<'_>, request: AlterReplicaLogDirsRequest)
 }
 
 fn verdict(call: &Call<'_>, path: &Path, topic: &str, partition: PartitionIndex) -> ErrorCode {
-    if path != call.broker.node.data_dir {
-        ErrorCode::LOG_DIR_NOT_FOUND
-    } else if !call.view.replica(topic, partition).is_ok_and(|replica| replica.is_local()) {
-        ErrorCode::REPLICA_NOT_AVAILABLE
-    } else {
-        ErrorCode::NONE
+    match call.view.replica(topic, partition) {
+        _ if path != call.broker.node.data_dir => ErrorCode::LOG_DIR_NOT_FOUND,
+        Ok(replica) if replica.is_local() => ErrorCode::NONE,
+        Ok(_) => ErrorCode::REPLICA_NOT_AVAILABLE,
+        Err(unknown) => unknown,
     }
 }

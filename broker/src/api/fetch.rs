@@ -51,6 +51,7 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
     let ReplicaState { replica_id, replica_epoch } = request.replica_state;
     let follower = |node| Follower { node, broker_epoch: BrokerEpoch(replica_epoch), client_id: call.client_id.into() };
     Fetch {
+        uses_topic_ids: call.version >= FIRST_VERSION_WITH_TOPIC_IDS,
         follower: replica_id.known().map(follower),
         session: SessionRef { id: SessionId(request.session_id), epoch: request.session_epoch },
         wanted: wanted

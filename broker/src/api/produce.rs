@@ -93,6 +93,7 @@ fn rules(call: &Call<'_>, topic: &LocalTopic, now: Timestamp) -> BatchRules {
         max_bytes: config.max_message_bytes,
         max_decompressed_bytes: config.max_decompressed_bytes,
         allows_zstd: call.version >= FIRST_VERSION_WITH_ZSTD,
+        compression: config.compression.map(|codec| (codec, config.compression_level)),
         needs_keys: config.compacted,
         timestamp_type: config.timestamp_type,
         timestamps: now - config.timestamp_before_max_ms..=now + config.timestamp_after_max_ms,

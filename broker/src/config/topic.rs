@@ -27,8 +27,6 @@ pub(crate) struct TopicConfig {
     pub timestamp_after_max_ms: i64,
     /// Whether `cleanup.policy` has `compact`.
     pub compacted: bool,
-    /// Not yet capped at the replica count.
-    pub min_insync_replicas: usize,
     /// The codec to store batches in. `None` keeps the producer's.
     pub compression: Option<Compression>,
     /// The level for that codec, if it has levels.
@@ -52,7 +50,6 @@ impl TopicConfig {
             timestamp_before_max_ms: topic.get(keys::MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
             timestamp_after_max_ms: topic.get(keys::MESSAGE_TIMESTAMP_AFTER_MAX_MS),
             compacted: policy.iter().any(|policy| policy == "compact"),
-            min_insync_replicas: topic.get(keys::MIN_INSYNC_REPLICAS) as usize,
             compression,
             compression_level,
         }

@@ -89,14 +89,21 @@ impl Batch {
         }
     }
 
+    pub(super) fn recompress(&mut self, compression: Compression, level: Option<i32>) -> Result<(), BatchError> {
+        self.body = compression.compress(self.decompressed_body()?.into(), level).into();
+        self.header.set_compression(compression);
+        self.header.seal(&self.body);
+        Ok(())
+    }
+
     fn decompressed_body(&self) -> Result<Bytes, BatchError> {
         let compression = self.header.compression()?;
         if compression == Compression::None {
             return Ok(self.body.clone());
         }
         let mut body = Vec::new();
-        compression.decoder(&self.body)?.take(MAX_DECOMPRESSED_BYTES as u64).read_to_end(&mut body)?;
-        Ok(body.into())
+        compression.decoder(&self.body)?.take(MAX_DECOMPRESSED_BYTES as u64 + 1).read_to_end(&mut body)?;
+        if body.len() > MAX_DECOMPRESSED_BYTES { Err(BatchError::Oversized(MAX_DECOMPRESSED_BYTES)) } else { Ok(body.into()) }
     }
 }
 

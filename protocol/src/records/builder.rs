@@ -92,7 +92,7 @@ impl BatchBuilder {
     }
 
     pub fn build(mut self, compression: Compression) -> Batch {
-        let body = compression.compress(self.body.into_bytes());
+        let body = compression.compress(self.body.into_bytes(), None);
         self.header.set_compression(compression);
         self.header.seal(&body);
         Batch { header: self.header, body: body.into() }

@@ -17,6 +17,8 @@ pub struct BatchRules {
     /// Of each record in a compressed batch.
     pub max_decompressed_bytes: usize,
     pub allows_zstd: bool,
+    /// The codec to store the batch in, and its level, unless the producer's will do.
+    pub compression: Option<(Compression, Option<i32>)>,
     /// Compaction needs every record to have a key.
     pub needs_keys: bool,
     pub timestamp_type: TimestampType,
@@ -63,7 +65,8 @@ impl BatchRules {
         self.check_within(records, usize::MAX)?.ok_or_else(|| BatchError::Oversized(usize::MAX).into())
     }
 
-    /// Like [`BatchRules::check`], but gives `None` where that would mean decompressing more than `effort_bytes`.
+    /// Like [`BatchRules::check`], but gives `None` where that would mean building the batch anew, or
+    /// decompressing more than `effort_bytes`.
     pub fn check_within(&self, mut records: Bytes, effort_bytes: usize) -> Result<Option<Batch>, Rejection> {
         let mut batch = Batch::split_from(&mut records)?;
         let compression = batch.header.compression()?;
@@ -79,14 +82,11 @@ impl BatchRules {
         if batch.header.base_offset != Offset(0) {
             return Err(invalid("a batch from a client must have base offset 0"));
         }
-        if batch.size_bytes() > self.max_bytes {
-            let message =
-                format!("a batch has {} bytes, and max.message.bytes is {}", batch.size_bytes(), self.max_bytes);
-            return Err(ErrorCode::MESSAGE_TOO_LARGE.because(message).into());
-        }
+        self.check_size(&batch)?;
         batch.verify_crc()?;
         check_header(&batch.header)?;
 
+        let recompression = self.compression.filter(|&(wanted, _)| wanted != compression);
         let survey = match self.survey(&batch, effort_bytes) {
             Err(BatchError::Oversized(_)) => return Ok(None),
             survey => survey?,
@@ -97,9 +97,16 @@ impl BatchRules {
         if !survey.faults.is_empty() {
             return Err(self.blame(survey.faults));
         }
+        if (survey.misnumbered || recompression.is_some()) && effort_bytes != usize::MAX {
+            return Ok(None);
+        }
         if survey.misnumbered {
             batch = renumbered(&batch, compression)?;
         }
+        if let Some((wanted, level)) = recompression {
+            batch.recompress(wanted, level)?;
+        }
+        self.check_size(&batch)?;
         let max_timestamp = match self.timestamp_type {
             TimestampType::CreateTime => survey.max_timestamp,
             TimestampType::LogAppendTime => self.now,
@@ -110,6 +117,12 @@ impl BatchRules {
             batch.header.seal(&batch.body);
         }
         Ok(Some(batch))
+    }
+
+    fn check_size(&self, batch: &Batch) -> Result<(), ApiError> {
+        let (size, max) = (batch.size_bytes(), self.max_bytes);
+        let refusal = || ErrorCode::MESSAGE_TOO_LARGE.because(format!("a batch has {size} bytes, and max.message.bytes is {max}"));
+        if size > max { Err(refusal()) } else { Ok(()) }
     }
 
     fn survey(&self, batch: &Batch, effort_bytes: usize) -> Result<Survey, BatchError> {

@@ -41,15 +41,17 @@ impl Compression {
         }))
     }
 
-    pub(super) fn compress(self, body: Vec<u8>) -> Vec<u8> {
-        self.try_compress(body).expect("compressing into memory does not fail")
+    /// Only gzip and zstd have levels here.
+    pub(super) fn compress(self, body: Vec<u8>, level: Option<i32>) -> Vec<u8> {
+        self.try_compress(body, level).expect("compressing into memory does not fail")
     }
 
-    fn try_compress(self, body: Vec<u8>) -> io::Result<Vec<u8>> {
+    fn try_compress(self, body: Vec<u8>, level: Option<i32>) -> io::Result<Vec<u8>> {
         match self {
             Self::None => Ok(body),
             Self::Gzip => {
-                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+                let level = level.and_then(|level| level.try_into().ok()).map(flate2::Compression::new);
+                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), level.unwrap_or_default());
                 encoder.write_all(&body)?;
                 encoder.finish()
             }
@@ -60,7 +62,7 @@ impl Compression {
                 encoder.write_all(&body)?;
                 Ok(encoder.finish()?)
             }
-            Self::Zstd => zstd::encode_all(&body[..], zstd::DEFAULT_COMPRESSION_LEVEL),
+            Self::Zstd => zstd::encode_all(&body[..], level.unwrap_or(zstd::DEFAULT_COMPRESSION_LEVEL)),
         }
     }
 }

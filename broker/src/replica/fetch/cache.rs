@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::session::Session;
-use super::{Fetch, Follower, TopicRef};
+use super::{Fetch, Follower};
 use crate::config::{BrokerConfig, keys};
 use crate::replica::watch::{Changes, Horizon};
 
@@ -57,7 +57,7 @@ struct Cached {
     changes: Arc<Changes>,
     is_consumers: bool,
     next_epoch: i32,
-    uses_topic_ids: Option<bool>,
+    uses_topic_ids: bool,
     partitions: usize,
     last_used: Instant,
 }
@@ -77,12 +77,11 @@ impl Sessions {
     /// The session for a fetch. One that is not kept has the id 0.
     pub(super) fn open(&self, fetch: &Fetch, random: &dyn Random) -> Result<(SessionId, SharedSession), ErrorCode> {
         let SessionRef { id, epoch } = fetch.session;
-        let uses_topic_ids = fetch.wanted.first().map(|(topic, _)| matches!(topic, TopicRef::Id(_)));
         // Ending a session visits each of its partitions, so these are dropped after the cache is unlocked.
         let mut ended = Vec::new();
         let mut cache = self.0.lock();
         if !matches!(epoch, FIRST_EPOCH | LAST_EPOCH) {
-            return cache.resume(fetch, uses_topic_ids).map(|session| (id, session));
+            return cache.resume(fetch).map(|session| (id, session));
         }
         let is_consumers = fetch.follower.is_none();
         let has_room = match &fetch.follower {
@@ -104,32 +103,34 @@ impl Sessions {
             None => cache.consumers += 1,
         }
         let cached =
-            Cached { session: session.clone(), changes, is_consumers, next_epoch: 1, uses_topic_ids, partitions: 0, last_used };
+            Cached { session: session.clone(), changes, is_consumers, next_epoch: 1, uses_topic_ids: fetch.uses_topic_ids, partitions: 0, last_used };
         cache.sessions.insert(id, cached);
         Ok((id, session))
     }
 
-    /// Records a session's size. One that has outgrown the cache ends, and its client starts again with a full fetch.
-    pub(super) fn account(&self, id: SessionId, partitions: usize) {
+    /// Records a session's size, and gives the id to go on with. One that is empty, or has outgrown the cache, ends.
+    pub(super) fn account(&self, id: SessionId, partitions: usize) -> SessionId {
         let mut cache = self.0.lock();
-        let Some(cached) = cache.sessions.get_mut(&id).filter(|cached| cached.is_consumers) else { return };
+        let Some(cached) = cache.sessions.get_mut(&id).filter(|cached| cached.is_consumers) else { return id };
         let before = std::mem::replace(&mut cached.partitions, partitions);
         cache.partitions = cache.partitions - before + partitions;
-        if cache.partitions > cache.max_partitions {
-            cache.remove_consumers(id);
+        if partitions > 0 && cache.partitions <= cache.max_partitions {
+            return id;
         }
+        cache.remove_consumers(id);
+        SessionId::NONE
     }
 }
 
 impl Cache {
-    fn resume(&mut self, fetch: &Fetch, uses_topic_ids: Option<bool>) -> Result<SharedSession, ErrorCode> {
+    fn resume(&mut self, fetch: &Fetch) -> Result<SharedSession, ErrorCode> {
         let asked = fetch.session;
         let cached = self.sessions.get_mut(&asked.id).filter(|cached| cached.is_consumers == fetch.follower.is_none());
         let cached = cached.ok_or(ErrorCode::FETCH_SESSION_ID_NOT_FOUND)?;
         if cached.next_epoch != asked.epoch {
             return Err(ErrorCode::INVALID_FETCH_SESSION_EPOCH);
         }
-        if uses_topic_ids.is_some_and(|now| *cached.uses_topic_ids.get_or_insert(now) != now) {
+        if cached.uses_topic_ids != fetch.uses_topic_ids {
             return Err(ErrorCode::FETCH_SESSION_TOPIC_ID_ERROR);
         }
         cached.next_epoch = cached.next_epoch.checked_add(1).unwrap_or(1);

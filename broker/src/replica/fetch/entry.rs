@@ -62,7 +62,12 @@ impl Entry {
         let Position { partition, offset, start, known_epoch, .. } = self.position;
         let replica = match &self.watched {
             Some(replica) => replica.clone(),
-            None => view.resolve(&self.topic)?.replica(partition)?,
+            None => match view.resolve(&self.topic) {
+                Ok(topic) => topic.replica(partition)?,
+                // The id is known to the session, so it is the topic that has gone.
+                Err(_) if self.sent.is_some() => return Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
+                Err(unknown) => return Err(unknown),
+            },
         };
         let mut slot = replica.lead(known_epoch)?;
         if self.watched.is_none() {

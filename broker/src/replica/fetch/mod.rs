@@ -26,6 +26,7 @@ pub(crate) struct Fetch {
     /// `None` for a consumer.
     pub follower: Option<Follower>,
     pub session: SessionRef,
+    pub uses_topic_ids: bool,
     /// In an incremental fetch, only the partitions that are new to the session or have moved.
     pub wanted: Vec<(TopicRef, Vec<Position>)>,
     pub forgotten: Vec<(TopicRef, Vec<PartitionIndex>)>,
@@ -79,7 +80,7 @@ impl Replicas {
         let (id, session) = self.sessions.open(&fetch, &*self.shared.env.random)?;
         let mut session = session.lock_owned().await;
         session.update(fetch.wanted, fetch.forgotten);
-        self.sessions.account(id, session.len());
+        let id = self.sessions.account(id, session.len());
 
         while !session.is_ready(&view, asker, min_bytes) && session.changed_before(deadline).await {
             view = self.view();

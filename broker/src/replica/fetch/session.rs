@@ -96,7 +96,8 @@ impl Session {
                 return true;
             }
         }
-        min_bytes == 0 || unknown == self.len()
+        // A follower whose partitions are all paused has none in its session, and must not spin either.
+        min_bytes == 0 || unknown == self.len() && asker == Asker::Consumer
     }
 
     pub(super) async fn changed_before(&self, deadline: Instant) -> bool {
