@@ -41,6 +41,15 @@ fn the_segments_after_a_cut_are_kept_aside_too() {
 }
 
 #[test]
+fn records_written_over_the_offsets_of_lost_segments_survive_the_next_crash() {
+    let mut rig = Rig::unshared();
+    fill(&rig.log_with(0, LogConfig { segment_bytes: 400, ..LogConfig::default() }), 6, 100);
+    rig.disk.flip(&files(&rig.disk, "segments", ".log")[0], 250).unwrap();
+    fill(&rig.restart(FakeDisk::kill)[0], 5, 100);
+    assert_eq!(read_all(&rig.restart(FakeDisk::kill)[0]).unwrap().len(), 6);
+}
+
+#[test]
 fn a_segment_whose_mark_was_cut_away_is_kept_aside() {
     let mut rig = Rig::unshared();
     fill(&rig.log(0), 3, 100);
