@@ -1,0 +1,52 @@
+//! The binary under the limits of its process.
+
+#![cfg(target_os = "linux")]
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use klamm_protocol::messages::alter_configs::{AlterConfigsRequest, AlterConfigsResource, AlterableConfig};
+use klamm_tests::client::{Client, eventually};
+use klamm_tests::klamm;
+use klamm_tests::process::Process;
+use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+use tempfile::tempdir;
+
+#[test]
+fn a_low_descriptor_limit_is_raised_to_the_hard_one() -> Result<()> {
+    let directory = tempdir()?;
+    let mut shell = Command::new("/bin/sh");
+    shell.env_clear().current_dir(&directory).args(["-c", r#"ulimit -S -n 100 && exec "$0" --port 0"#]);
+    let broker = Process::start(shell.arg(klamm!().get_program()));
+    let limits = fs::read_to_string(format!("/proc/{}/limits", broker.pid().as_raw_nonzero()))?;
+    let soft = limits.lines().find_map(|line| line.strip_prefix("Max open files")?.split_whitespace().next());
+    assert_eq!(soft.context("no such limit")?.parse().ok(), getrlimit(Resource::Nofile).maximum);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_node_that_fails_ends_the_process_with_its_cause() -> Result<()> {
+    const MAX_FILE_BYTES: u64 = 4096;
+    let directory = tempdir()?;
+    let mut broker = Process::start(klamm!().current_dir(&directory).args(["--port", "0"]));
+    prlimit(
+        Some(broker.pid()),
+        Resource::Fsize,
+        Rlimit { current: Some(MAX_FILE_BYTES), maximum: Some(MAX_FILE_BYTES) },
+    )?;
+
+    // The metadata log cannot take this, and the controller cannot go on after a failed write.
+    let configs =
+        vec![AlterableConfig { name: "plugin.option".into(), value: Some("x".repeat(MAX_FILE_BYTES as usize)) }];
+    let resources = vec![AlterConfigsResource { resource_type: 4, resource_name: "1".into(), configs }];
+    let reply =
+        Client::new(&broker.bootstrap).call_any(2, &AlterConfigsRequest { resources, validate_only: false }).await;
+    assert!(!reply.is_ok_and(|reply| reply.responses[0].error_code.into_result().is_ok()));
+
+    let status = eventually(async || broker.exit_status().context("it still runs")).await?;
+    let log = broker.log();
+    assert_eq!(status.code(), Some(1), "{log}");
+    assert!(log.lines().last().is_some_and(|line| line.starts_with("klamm: ") && line.contains("too large")), "{log}");
+    Ok(())
+}
