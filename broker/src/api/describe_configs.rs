@@ -10,7 +10,7 @@ use klamm_raft::controller::check_name;
 
 use super::Call;
 use super::config_resource::{ResourceType, check_own_id, invalid_request};
-use crate::config::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_topic};
+use crate::config::{ConfigEntry, cluster_configs, describe_broker, describe_cluster_defaults, describe_topic};
 use crate::replica::View;
 
 pub(super) async fn handle(call: &Call<'_>, mut request: DescribeConfigsRequest) -> DescribeConfigsResponse {
@@ -57,7 +57,7 @@ impl Asked {
                 check_name(name)?;
                 Ok(describe_topic(config, &image.topic(name).ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION)?.configs))
             }
-            (ResourceType::Broker, "") => Ok(describe_cluster_defaults(config, image.cluster_configs())),
+            (ResourceType::Broker, "") => Ok(describe_cluster_defaults(config, &cluster_configs(image))),
             (ResourceType::Broker, id) => check_own_id(self.node_id, id).map(|()| describe_broker(config)),
             (ResourceType::BrokerLogger, id) => check_own_id(self.node_id, id).map(|()| Vec::new()),
             (ResourceType::ClientMetrics, "") => {

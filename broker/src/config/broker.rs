@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use klamm_raft::metadata::Configs;
+use klamm_raft::metadata::{Configs, Image};
 use klamm_storage::StoreConfig;
 
 use super::{
@@ -115,6 +115,14 @@ impl BrokerConfig {
             other => other,
         }
     }
+}
+
+/// The settings of the whole cluster. As in Kafka, they always include `min.insync.replicas`, on which all nodes must
+/// agree: unless it was set through the API, it is the active controller's.
+pub(crate) fn cluster_configs(image: &Image) -> Configs {
+    let mut configs = image.cluster_configs().clone();
+    configs.entry(keys::MIN_INSYNC_REPLICAS.name().into()).or_insert(image.defaults().min_insync_replicas.to_string());
+    configs
 }
 
 /// The broker setting of this name, whether or not it means anything here.

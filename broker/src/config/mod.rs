@@ -28,7 +28,7 @@ pub use self::{address::Advertised, error::ConfigError, settings::Settings, topi
 pub(crate) use self::{
     address::BindAddress,
     alter::{Alteration, Edit, Owner},
-    broker::BrokerConfig,
+    broker::{BrokerConfig, cluster_configs},
     describe::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_topic},
     listeners::Listener,
     node::{HttpConfig, NodeConfig},

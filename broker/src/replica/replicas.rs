@@ -18,7 +18,7 @@ use super::isr::Agenda;
 use super::slot::{Run, Shared};
 use super::upkeep::Recovered;
 use super::view::{LocalTopic, View};
-use crate::config::{BrokerConfig, TopicConfig, keys};
+use crate::config::{BrokerConfig, TopicConfig, cluster_configs, keys};
 use crate::env::Env;
 
 /// One run of one broker.
@@ -115,8 +115,8 @@ impl Replicas {
 
     /// A view with the new settings in force, and a slot without a role for each new partition.
     fn next_view(&self, old: &View, image: &Arc<Image>, changes: &[TopicChange<'_>]) -> View {
-        let config = old.config.with_dynamic(image.cluster_configs(), image.broker_configs(self.shared.node));
-        let reconfigured = config != old.config || image.defaults() != old.image.defaults();
+        let config = old.config.with_dynamic(&cluster_configs(image), image.broker_configs(self.shared.node));
+        let reconfigured = config != old.config;
         let default_topic_config = if reconfigured {
             Arc::new(TopicConfig::resolve(&config, &Default::default()))
         } else {
