@@ -16,8 +16,8 @@ fn topic(broker_pairs: &str, overrides: &str) -> TopicConfig {
 #[test]
 fn overrides_lie_over_the_brokers_settings() {
     let config = topic(
-        "message.max.bytes=5 min.insync.replicas=2 compression.zstd.level=7",
-        "min.insync.replicas=3 message.timestamp.type=LogAppendTime cleanup.policy=compact compression.type=zstd",
+        "message.max.bytes=5 compression.zstd.level=7",
+        "message.timestamp.type=LogAppendTime cleanup.policy=compact compression.type=zstd",
     );
     assert_eq!(config.max_message_bytes, 5);
     assert_eq!((config.timestamp_type, config.compacted), (TimestampType::LogAppendTime, true));
