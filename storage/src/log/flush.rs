@@ -55,7 +55,7 @@ impl Log {
     /// The segments of which some file is not synced.
     pub(super) fn unsettled(&self, state: &State) -> Unsynced {
         let segments = state.segments().into_iter().flat_map(|segments| segments.list());
-        self.unsynced(state, segments.filter(|segment| segment.settled_bytes < segment.end.position))
+        self.unsynced(state, segments.filter(|segment| !segment.is_settled()))
     }
 
     /// Syncs every file of these segments, so that recovery need not read them. Blocking.

@@ -40,8 +40,8 @@ pub(crate) struct Segment {
     index_entries: u32,
     /// The position in the last entry of the index file.
     indexed_bytes: u32,
-    /// The size at which all the segment's files were last synced.
-    pub(crate) settled_bytes: u32,
+    /// The size at which all the segment's files were last synced. Even an empty segment has its producers to sync.
+    settled_bytes: Option<u32>,
 }
 
 stored!(
@@ -60,12 +60,16 @@ impl Segment {
             written: now,
             index_entries: 0,
             indexed_bytes: 0,
-            settled_bytes: 0,
+            settled_bytes: None,
         }
     }
 
     pub(crate) fn name(&self, log: LogId) -> SegmentName {
         SegmentName { log, base: self.base, serial: self.serial }
+    }
+
+    pub(crate) fn is_settled(&self) -> bool {
+        self.settled_bytes >= Some(self.end.position)
     }
 
     /// The time from which retention counts.
@@ -192,7 +196,7 @@ impl Segments {
 
     pub(crate) fn note_settled(&mut self, serial: u64, size_bytes: u32) {
         if let Some(segment) = self.list.iter_mut().rfind(|segment| segment.serial == serial) {
-            segment.settled_bytes = segment.settled_bytes.max(size_bytes);
+            segment.settled_bytes = segment.settled_bytes.max(Some(size_bytes));
         }
     }
 
@@ -234,7 +238,7 @@ impl Wire for Segments {
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let mut list: Vec<Segment> = reader.get()?;
-        list.iter_mut().for_each(|segment| segment.settled_bytes = segment.end.position);
+        list.iter_mut().for_each(|segment| segment.settled_bytes = Some(segment.end.position));
         let is_active: bool = reader.get()?;
         let active = list.last().filter(|_| is_active);
         let active = active.map(|segment| Active { written_back_bytes: segment.end.position, ..Active::default() });

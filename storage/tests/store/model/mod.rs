@@ -21,6 +21,8 @@ use crate::rig::{NOW, files, settle, try_open};
 use log::Model;
 
 const QUICK_SEEDS: Range<u64> = 0..100;
+/// Each of these lost the producers of a segment that was still empty when a checkpoint covered it.
+const SEEDS_THAT_FAILED: [u64; 3] = [1468, 3211, 4832];
 const STEPS: usize = 400;
 
 #[test]
@@ -29,8 +31,11 @@ fn the_store_agrees_with_its_model_through_crashes_and_full_disks() {
         let (first, end) = seeds.split_once("..").expect("KLAMM_SEEDS is a range");
         first.parse().unwrap()..end.parse().unwrap()
     });
-    let failed: Vec<u64> =
-        seeds.filter(|&seed| catch_unwind(AssertUnwindSafe(|| run(seed))).is_err()).take(5).collect();
+    let failed: Vec<u64> = seeds
+        .chain(SEEDS_THAT_FAILED)
+        .filter(|&seed| catch_unwind(AssertUnwindSafe(|| run(seed))).is_err())
+        .take(5)
+        .collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
 
