@@ -42,7 +42,12 @@ pub(super) struct Call<'a> {
 
 impl Peer {
     /// The host and port at which this client reaches a broker, by the listener of the same name as its own.
-    pub(super) fn address_of(&self, broker: &metadata::Broker, image: &Image, node: &NodeConfig) -> Option<(String, i32)> {
+    pub(super) fn address_of(
+        &self,
+        broker: &metadata::Broker,
+        image: &Image,
+        node: &NodeConfig,
+    ) -> Option<(String, i32)> {
         let (own_host, own_port) = self.listener.advertised_to(self.local);
         if broker.id == node.node_id {
             return Some((own_host, own_port.into()));
@@ -50,7 +55,10 @@ impl Peer {
         let theirs = broker.endpoint(&self.listener.name)?;
         // A broker on this machine is at whatever address the client used for this one.
         let is_neighbour = image.broker(node.node_id)?.endpoint(&self.listener.name)?.host == theirs.host;
-        Some((if is_neighbour && self.listener.addresses[0].ip.is_unspecified() { own_host } else { theirs.host.clone() }, theirs.port.into()))
+        Some((
+            if is_neighbour && self.listener.addresses[0].ip.is_unspecified() { own_host } else { theirs.host.clone() },
+            theirs.port.into(),
+        ))
     }
 }
 

@@ -20,7 +20,12 @@ pub(super) async fn handle(call: &Call<'_>, request: DeleteRecordsRequest) -> De
     DeleteRecordsResponse { topics: join_all(topics).await, ..Default::default() }
 }
 
-async fn answer(call: &Call<'_>, topic: &str, asked: DeleteRecordsPartition, deadline: Instant) -> DeleteRecordsPartitionResult {
+async fn answer(
+    call: &Call<'_>,
+    topic: &str,
+    asked: DeleteRecordsPartition,
+    deadline: Instant,
+) -> DeleteRecordsPartitionResult {
     let (low_watermark, error_code) = match delete(call, topic, &asked, deadline).await {
         Ok(start) => (start, ErrorCode::NONE),
         Err(code) => (Offset::NONE, code),
@@ -28,7 +33,12 @@ async fn answer(call: &Call<'_>, topic: &str, asked: DeleteRecordsPartition, dea
     DeleteRecordsPartitionResult { partition_index: asked.partition_index, low_watermark, error_code }
 }
 
-async fn delete(call: &Call<'_>, topic: &str, asked: &DeleteRecordsPartition, deadline: Instant) -> Result<Offset, ErrorCode> {
+async fn delete(
+    call: &Call<'_>,
+    topic: &str,
+    asked: &DeleteRecordsPartition,
+    deadline: Instant,
+) -> Result<Offset, ErrorCode> {
     let replica = call.view.replica(topic, asked.partition_index)?;
     if is_internal(topic) {
         return Err(ErrorCode::INVALID_TOPIC_EXCEPTION);

@@ -86,13 +86,18 @@ impl Style {
             let last = responses.last_mut().expect("a topic was pushed for the first partition");
             let mut data = result.map_or_else(|code| self.error(code), |content| self.content(content, &mut files));
             data.partition_index = partition;
-            if let Some((leader_id, leader_epoch)) = hints.leader(data.error_code, (&last.topic, last.topic_id), partition) {
+            if let Some((leader_id, leader_epoch)) =
+                hints.leader(data.error_code, (&last.topic, last.topic_id), partition)
+            {
                 data.current_leader = LeaderIdAndEpoch { leader_id, leader_epoch };
             }
             last.partitions.push(data);
         }
         let node_endpoints = hints.nodes(|node_id, host, port, rack| NodeEndpoint { node_id, host, port, rack });
-        Answer { response: FetchResponse { session_id: session.0, responses, node_endpoints, ..Default::default() }, files }
+        Answer {
+            response: FetchResponse { session_id: session.0, responses, node_endpoints, ..Default::default() },
+            files,
+        }
     }
 
     fn content(self, content: Content, files: &mut Vec<FileRange>) -> PartitionData {

@@ -20,7 +20,12 @@ impl<'a> Hints<'a> {
     }
 
     /// The hint that goes with `error`, if any. A topic has either its name or its id.
-    pub(super) fn leader(&mut self, error: ErrorCode, topic: (&str, TopicId), index: PartitionIndex) -> Option<(NodeId, LeaderEpoch)> {
+    pub(super) fn leader(
+        &mut self,
+        error: ErrorCode,
+        topic: (&str, TopicId),
+        index: PartitionIndex,
+    ) -> Option<(NodeId, LeaderEpoch)> {
         if !matches!(error, ErrorCode::NOT_LEADER_OR_FOLLOWER | ErrorCode::FENCED_LEADER_EPOCH) {
             return None;
         }

@@ -76,7 +76,8 @@ async fn append(
     if batch.header.is_transactional() {
         return Err(ErrorCode::INVALID_TXN_STATE.because("this broker does not support transactions").into());
     }
-    let appended = replica.append(batch, LeaderEpoch::NONE, if acks == ACKS_ALL { Acks::All } else { Acks::Leader }, now)?;
+    let appended =
+        replica.append(batch, LeaderEpoch::NONE, if acks == ACKS_ALL { Acks::All } else { Acks::Leader }, now)?;
     let answer = PartitionProduceResponse {
         index: data.index,
         base_offset: appended.base_offset,

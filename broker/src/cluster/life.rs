@@ -44,7 +44,9 @@ impl Life {
         let told = stages.clone();
         let thread = thread::Builder::new().name("node".into()).spawn(move || {
             let run = |host: Host| host.run(async |env| live(env, config, &observer, &told, stopping).await);
-            let lived = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| Host::new().map_err(no_threads).and_then(run)));
+            let lived = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                Host::new().map_err(no_threads).and_then(run)
+            }));
             _ = told.end.set(lived.unwrap_or_else(|_| Err(NodeError::new("the node's own thread panicked"))));
         });
         Ok(Self { stop: Some(stop), thread: Some(thread.map_err(no_threads)?), stages })

@@ -58,7 +58,8 @@ impl Cluster {
             let controllers: Vec<_> = configs.iter().filter_map(as_controller).collect();
             configs.iter_mut().for_each(|config| config.quorum.controllers = controllers.clone());
         }
-        try_join_all(lives.iter().zip(&configs).map(|(life, config)| life.start(config.quorum.controllers.clone()))).await?;
+        try_join_all(lives.iter().zip(&configs).map(|(life, config)| life.start(config.quorum.controllers.clone())))
+            .await?;
         let members = configs.into_iter().zip(lives).map(|(config, life)| Member { config, life: Some(life) });
         Ok(Self { members: members.collect(), observer })
     }
@@ -98,7 +99,8 @@ impl Cluster {
             member.life = Some(Life::begin(member.config.clone(), observer.clone())?);
         }
         let starts = self.members.iter().filter(|member| nodes.contains(&member.config.node_id.0));
-        let starts = starts.filter_map(|member| Some(member.life.as_ref()?.start(member.config.quorum.controllers.clone())));
+        let starts =
+            starts.filter_map(|member| Some(member.life.as_ref()?.start(member.config.quorum.controllers.clone())));
         block_on(try_join_all(starts)).map(drop)
     }
 
@@ -120,5 +122,8 @@ impl Cluster {
 
 fn as_controller(config: &NodeConfig) -> Option<Controller> {
     let address = config.quorum.listener.as_ref()?.local_address();
-    Some(Controller { id: Some(config.node_id), address: Address { host: address.ip().to_string(), port: address.port() } })
+    Some(Controller {
+        id: Some(config.node_id),
+        address: Address { host: address.ip().to_string(), port: address.port() },
+    })
 }

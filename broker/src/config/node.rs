@@ -9,12 +9,8 @@ use klamm_raft::metadata::Endpoint;
 use tracing::warn;
 
 use super::{
-    BindAddress, BrokerConfig, ConfigError, Listener, QuorumConfig, Settings, TopicSpec,
-    address::bind_addresses,
-    keys,
-    listeners::ListenerSettings,
-    notices, validate_topic_overrides,
-    value::Value,
+    BindAddress, BrokerConfig, ConfigError, Listener, QuorumConfig, Settings, TopicSpec, address::bind_addresses, keys,
+    listeners::ListenerSettings, notices, validate_topic_overrides, value::Value,
 };
 
 const MAX_INTERNAL_REPLICAS: usize = 3;
@@ -51,7 +47,8 @@ impl NodeConfig {
     pub(super) fn described(self, cluster_size: usize) -> Self {
         let id = Value::Integer(self.node_id.0.into());
         let log_dirs = Value::List(vec![self.data_dir.display().to_string()]);
-        let mut values = vec![(keys::NODE_ID.name(), id.clone()), (keys::BROKER_ID.name(), id), (keys::LOG_DIRS.name(), log_dirs)];
+        let mut values =
+            vec![(keys::NODE_ID.name(), id.clone()), (keys::BROKER_ID.name(), id), (keys::LOG_DIRS.name(), log_dirs)];
         let key = keys::OFFSETS_TOPIC_REPLICATION_FACTOR.name();
         if cluster_size > 1 && !self.broker.is_set(key) {
             values.push((key, Value::Integer(cluster_size.min(MAX_INTERNAL_REPLICAS) as i64)));

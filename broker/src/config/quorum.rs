@@ -30,12 +30,19 @@ impl QuorumConfig {
     /// The name by which other machines know this one, where there may be any: its own in the list of voters, or else
     /// the one that it has for itself.
     pub(super) fn host_for_others(&self, node: NodeId) -> Option<String> {
-        let is_local = |it: &Controller| it.address.host == "localhost" || it.address.host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
+        let is_local = |it: &Controller| {
+            it.address.host == "localhost" || it.address.host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+        };
         if self.controllers.iter().all(is_local) {
             return None;
         }
         let listed = self.controllers.iter().find(|controller| controller.id == Some(node));
-        Some(listed.map_or_else(|| rustix::system::uname().nodename().to_string_lossy().into(), |it| it.address.host.clone()))
+        Some(
+            listed.map_or_else(
+                || rustix::system::uname().nodename().to_string_lossy().into(),
+                |it| it.address.host.clone(),
+            ),
+        )
     }
 }
 
@@ -84,8 +91,11 @@ impl Settings {
         }
         let quorum = QuorumConfig { is_controller, controllers, listener, companions: 1 };
         let nodes = self.brokers.map(usize::from).or(quorum.is_alone().then_some(1));
-        if let Some(nodes) = nodes.filter(|&nodes| nodes > 0 && broker.get(keys::OFFSETS_TOPIC_REPLICATION_FACTOR) as usize > nodes) {
-            let reason = format!("no group could find its coordinator with so few nodes; set it to {nodes}, or raise --brokers");
+        if let Some(nodes) =
+            nodes.filter(|&nodes| nodes > 0 && broker.get(keys::OFFSETS_TOPIC_REPLICATION_FACTOR) as usize > nodes)
+        {
+            let reason =
+                format!("no group could find its coordinator with so few nodes; set it to {nodes}, or raise --brokers");
             return Err(self.refuse(keys::OFFSETS_TOPIC_REPLICATION_FACTOR.name(), reason));
         }
         Ok(quorum)

@@ -9,7 +9,12 @@ use tokio::sync::watch;
 use crate::api::Broker;
 
 /// Hands each new image to the replicas and then to the coordinator, which builds on them.
-pub(super) async fn follow(broker: Arc<Broker>, quorum: Quorum, mut images: watch::Receiver<Arc<Image>>, applied: watch::Sender<u64>) {
+pub(super) async fn follow(
+    broker: Arc<Broker>,
+    quorum: Quorum,
+    mut images: watch::Receiver<Arc<Image>>,
+    applied: watch::Sender<u64>,
+) {
     while images.changed().await.is_ok() {
         let image = images.borrow_and_update().clone();
         let (position, subsystems) = (image.position(), broker.clone());

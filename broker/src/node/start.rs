@@ -108,7 +108,10 @@ fn announce(config: &NodeConfig) {
         let bound = SocketAddr::new(listener.addresses[0].ip, listener.port);
         let host = listener.advertised.host.as_deref().unwrap_or("the address that they connected to");
         let port = listener.advertised.port.unwrap_or(listener.port);
-        info!("node {} serves {} on {bound}, and tells clients to use {host}, port {port}", config.node_id, listener.name);
+        info!(
+            "node {} serves {} on {bound}, and tells clients to use {host}, port {port}",
+            config.node_id, listener.name
+        );
     }
     info!("node {} keeps its data in {:?}", config.node_id, config.data_dir);
 }

@@ -25,7 +25,13 @@ pub(crate) struct Appended {
 
 impl Replica {
     /// Gives a checked batch its offsets, and writes it to the page cache.
-    pub(crate) fn append(&self, batch: Batch, known_epoch: LeaderEpoch, acks: Acks, now: Timestamp) -> Result<Appended, ApiError> {
+    pub(crate) fn append(
+        &self,
+        batch: Batch,
+        known_epoch: LeaderEpoch,
+        acks: Acks,
+        now: Timestamp,
+    ) -> Result<Appended, ApiError> {
         let header = batch.header;
         let mut slot = self.lead(known_epoch)?;
         if acks == Acks::All && !slot.has_min_isr() {
@@ -86,7 +92,9 @@ impl Replica {
             AppendError::OutOfOrderSequence { .. } => ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER,
             AppendError::StaleProducerEpoch { .. } => ErrorCode::INVALID_PRODUCER_EPOCH,
             AppendError::LargerThanSegment { .. } => ErrorCode::RECORD_LIST_TOO_LARGE,
-            AppendError::StaleLeaderEpoch { .. } | AppendError::OffsetsOutOfOrder { .. } => ErrorCode::UNKNOWN_SERVER_ERROR,
+            AppendError::StaleLeaderEpoch { .. } | AppendError::OffsetsOutOfOrder { .. } => {
+                ErrorCode::UNKNOWN_SERVER_ERROR
+            }
             AppendError::Storage(cause) => self.storage_error(cause),
         };
         code.because(error.to_string())

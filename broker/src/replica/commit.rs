@@ -62,7 +62,9 @@ impl Goal {
             Self::Committed(_) if slot.has_min_isr() => false,
             Self::Committed(_) => return Err(ErrorCode::NOT_ENOUGH_REPLICAS_AFTER_APPEND),
             Self::Stored(end) => slot.stored_end(&offsets) >= end,
-            Self::Started(start) => slot.leading.as_ref().is_none_or(|it| it.followers.replicated_start(start) == Some(start)),
+            Self::Started(start) => {
+                slot.leading.as_ref().is_none_or(|it| it.followers.replicated_start(start) == Some(start))
+            }
         })
     }
 }

@@ -46,7 +46,13 @@ pub(crate) struct Replicas {
 
 impl Replicas {
     /// `image` must hold this run's registration: an older one may lack topics whose logs would be taken for remains.
-    pub(crate) fn new(env: Env, identity: Identity, config: &BrokerConfig, recovered: Recovered, image: Arc<Image>) -> Arc<Self> {
+    pub(crate) fn new(
+        env: Env,
+        identity: Identity,
+        config: &BrokerConfig,
+        recovered: Recovered,
+        image: Arc<Image>,
+    ) -> Arc<Self> {
         let (Identity { node, broker_epoch }, Recovered { dir, store, logs, maintenance_due }) = (identity, recovered);
         let agenda = Agenda::new(Duration::from_millis(config.get(keys::REPLICA_LAG_TIME_MAX_MS) as u64));
         let empty = View {

@@ -103,7 +103,11 @@ impl Batch {
         }
         let mut body = Vec::new();
         compression.decoder(&self.body)?.take(MAX_DECOMPRESSED_BYTES as u64 + 1).read_to_end(&mut body)?;
-        if body.len() > MAX_DECOMPRESSED_BYTES { Err(BatchError::Oversized(MAX_DECOMPRESSED_BYTES)) } else { Ok(body.into()) }
+        if body.len() > MAX_DECOMPRESSED_BYTES {
+            Err(BatchError::Oversized(MAX_DECOMPRESSED_BYTES))
+        } else {
+            Ok(body.into())
+        }
     }
 }
 

@@ -121,7 +121,9 @@ impl BatchRules {
 
     fn check_size(&self, batch: &Batch) -> Result<(), ApiError> {
         let (size, max) = (batch.size_bytes(), self.max_bytes);
-        let refusal = || ErrorCode::MESSAGE_TOO_LARGE.because(format!("a batch has {size} bytes, and max.message.bytes is {max}"));
+        let refusal = || {
+            ErrorCode::MESSAGE_TOO_LARGE.because(format!("a batch has {size} bytes, and max.message.bytes is {max}"))
+        };
         if size > max { Err(refusal()) } else { Ok(()) }
     }
 

@@ -102,8 +102,15 @@ impl Sessions {
             Some(it) => drop(cache.fetchers.entry(it.node).or_default().insert(it.client_id.clone(), id)),
             None => cache.consumers += 1,
         }
-        let cached =
-            Cached { session: session.clone(), changes, is_consumers, next_epoch: 1, uses_topic_ids: fetch.uses_topic_ids, partitions: 0, last_used };
+        let cached = Cached {
+            session: session.clone(),
+            changes,
+            is_consumers,
+            next_epoch: 1,
+            uses_topic_ids: fetch.uses_topic_ids,
+            partitions: 0,
+            last_used,
+        };
         cache.sessions.insert(id, cached);
         Ok((id, session))
     }

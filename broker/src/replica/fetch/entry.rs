@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset};
 use klamm_raft::metadata::BrokerEpoch;
-use klamm_storage::{Offsets, Read, Wait};
+use klamm_storage::Offsets;
 use tokio::time::Instant;
 
 use super::{Follower, Position};
@@ -58,7 +58,13 @@ impl Entry {
     }
 
     /// Checks the position against the log, and counts a follower's. From here on, no change goes unreported.
-    pub(super) fn look(&mut self, view: &View, asker: Asker, changes: &Arc<Changes>, key: WatchKey) -> Result<Sight, ErrorCode> {
+    pub(super) fn look(
+        &mut self,
+        view: &View,
+        asker: Asker,
+        changes: &Arc<Changes>,
+        key: WatchKey,
+    ) -> Result<Sight, ErrorCode> {
         let Position { partition, offset, start, known_epoch, .. } = self.position;
         let replica = match &self.watched {
             Some(replica) => replica.clone(),
@@ -93,7 +99,12 @@ impl Entry {
                 if diverging.is_none() {
                     let progress = Progress { broker_epoch, start, end: offset };
                     let started_at = followers.replicated_start(offsets.start);
-                    followers.fetched((node, progress), may_join, (offsets.high_watermark, offsets.end), Instant::now());
+                    followers.fetched(
+                        (node, progress),
+                        may_join,
+                        (offsets.high_watermark, offsets.end),
+                        Instant::now(),
+                    );
                     if started_at < followers.replicated_start(offsets.start).filter(|&start| start > Offset(0)) {
                         event = Event::Changed;
                     }
@@ -119,12 +130,7 @@ impl Entry {
         }
         // Most clients wait for a single byte, and are spared the measuring.
         let Some(log) = (min_bytes > 1).then(|| sight.replica.lock().log().cloned()).flatten() else { return 1 };
-        let limit = sight.horizon.of(&sight.offsets);
-        match log.read(Read { offset, limit, max_bytes, at_least_one: true }, Wait::Never) {
-            Ok(excerpt) if excerpt.reached_limit => excerpt.batches.len(),
-            // There is more than one read gives, or it is old enough to be cold: waiting would add nothing.
-            _ => max_bytes.max(1),
-        }
+        log.bytes_between(offset, sight.horizon.of(&sight.offsets)).clamp(1, max_bytes.max(1) as u64) as usize
     }
 
     pub(super) fn make_due(&mut self, key: WatchKey, due: &mut VecDeque<WatchKey>) {

@@ -25,7 +25,10 @@ pub(super) enum Chore {
     Restart(Offset),
     /// The leader's start lies inside this batch, so the log must begin again where the batch does.
     RestartWith(Batch),
-    Tidy { sync: bool, start: Offset },
+    Tidy {
+        sync: bool,
+        start: Offset,
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -44,18 +47,26 @@ impl Replica {
         let slot = self.lock();
         let offsets = slot.offsets();
         let is_sound = slot.log().is_none_or(|log| log.check().is_ok()) && !self.run.shared.dir.is_full();
-        (is_sound && slot.follows_in(current_leader_epoch) && slot.stored_end(&offsets) == offsets.end).then(|| FetchPartition {
-            partition: self.partition(),
-            current_leader_epoch,
-            fetch_offset: offsets.end,
-            last_fetched_epoch: slot.log().and_then(Log::latest_epoch).unwrap_or(LeaderEpoch::NONE),
-            log_start_offset: offsets.start,
-            ..Default::default()
+        (is_sound && slot.follows_in(current_leader_epoch) && slot.stored_end(&offsets) == offsets.end).then(|| {
+            FetchPartition {
+                partition: self.partition(),
+                current_leader_epoch,
+                fetch_offset: offsets.end,
+                last_fetched_epoch: slot.log().and_then(Log::latest_epoch).unwrap_or(LeaderEpoch::NONE),
+                log_start_offset: offsets.start,
+                ..Default::default()
+            }
         })
     }
 
     /// Takes in the answer to a request that was made in `epoch`. One that comes after that epoch is dropped.
-    pub(super) fn copy(&self, epoch: LeaderEpoch, data: PartitionData, now: Timestamp, totals: &Replication) -> Result<Copied, Failure> {
+    pub(super) fn copy(
+        &self,
+        epoch: LeaderEpoch,
+        data: PartitionData,
+        now: Timestamp,
+        totals: &Replication,
+    ) -> Result<Copied, Failure> {
         data.error_code.into_result()?;
         if let Some(end) = data.diverging_epoch.end_offset.known() {
             return Ok(Copied::Needs(Chore::Truncate(data.diverging_epoch.epoch, end)));
@@ -100,7 +111,11 @@ impl Replica {
         let cuts = !matches!(chore, Chore::Tidy { .. });
         let _roles = cuts.then(|| self.run.shared.roles.read());
         let mut slot = self.lock();
-        let log = if cuts { slot.follows_in(epoch).then(|| self.written(&mut slot).log.clone()) } else { slot.log().cloned() };
+        let log = if cuts {
+            slot.follows_in(epoch).then(|| self.written(&mut slot).log.clone())
+        } else {
+            slot.log().cloned()
+        };
         drop(slot);
         let Some(log) = log else { return Ok(()) };
         let done = chore.run(&log, now);
@@ -147,10 +162,13 @@ fn truncate(log: &Log, shared_epoch: LeaderEpoch, leader_end: Offset) -> Result<
     let own_end = shared_epoch.known().and_then(|epoch| log.end_of_epoch(epoch)).map(|found| found.end);
     let (target, offsets) = (own_end.map_or(leader_end, |own| own.min(leader_end)), log.offsets());
     if target < offsets.high_watermark {
-        warn!("the log {} loses the committed offsets {target} to {}: its leader lacks them", log.id(), offsets.high_watermark);
+        warn!(
+            "the log {} loses the committed offsets {target} to {}: its leader lacks them",
+            log.id(),
+            offsets.high_watermark
+        );
     } else {
         info!("the log {} goes back from offset {} to {target}, where it left its leader's", log.id(), offsets.end);
     }
     log.truncate(target).map(drop)
 }
-

@@ -130,7 +130,10 @@ impl Fetcher {
                     Ok(Copied::Records) => self.plan.mark_moved(id),
                     Ok(Copied::Needs(chore)) => {
                         let (replica, epoch) = (replica.clone(), *epoch);
-                        slow.push((id, self.replicas.shared.env.threads.run(move || replica.do_chore(epoch, chore, now))));
+                        slow.push((
+                            id,
+                            self.replicas.shared.env.threads.run(move || replica.do_chore(epoch, chore, now)),
+                        ));
                     }
                     Err(failure) => self.fail(id, failure),
                 }
@@ -149,7 +152,9 @@ impl Fetcher {
         let TopicPartition { topic, partition } = id;
         match failure {
             Failure::Passing(code) => debug!("partition {partition} of topic {topic} cannot be copied now: {code}"),
-            Failure::Unsound(_) => warn!("cannot copy partition {partition} of topic {topic} from node {}: {failure}", self.leader),
+            Failure::Unsound(_) => {
+                warn!("cannot copy partition {partition} of topic {topic} from node {}: {failure}", self.leader)
+            }
         }
         self.plan.mark_failed(id);
     }

@@ -114,14 +114,22 @@ impl Plan {
             let partition = FetchPartition { partition_max_bytes, ..position };
             match request.topics.last_mut() {
                 Some(last) if last.topic_id == id.topic => last.partitions.push(partition),
-                _ => request.topics.push(FetchTopic { topic_id: id.topic, partitions: vec![partition], ..Default::default() }),
+                _ => request.topics.push(FetchTopic {
+                    topic_id: id.topic,
+                    partitions: vec![partition],
+                    ..Default::default()
+                }),
             }
         }
         let forgotten = &mut request.forgotten_topics_data;
         for TopicPartition { topic, partition } in take_some(&mut self.dropped) {
             match forgotten.last_mut() {
                 Some(last) if last.topic_id == topic => last.partitions.push(partition),
-                _ => forgotten.push(ForgottenTopic { topic_id: topic, partitions: vec![partition], ..Default::default() }),
+                _ => forgotten.push(ForgottenTopic {
+                    topic_id: topic,
+                    partitions: vec![partition],
+                    ..Default::default()
+                }),
             }
         }
         self.moved.is_empty() && self.dropped.is_empty()

@@ -22,7 +22,8 @@ impl Replicas {
     /// Without a quorum everything stays on the agenda, and so the ISRs are frozen.
     pub(crate) async fn report_to(self: Arc<Self>, controller: ControllerLink) {
         loop {
-            let log_ends = self.drain(|it| &mut it.log_ends, async |ids| self.report_log_ends(&controller, ids).await).await;
+            let log_ends =
+                self.drain(|it| &mut it.log_ends, async |ids| self.report_log_ends(&controller, ids).await).await;
             let leaving = self.drain(|it| &mut it.leaving, async |ids| self.leave_isrs(&controller, ids).await).await;
             let proposals = self.drain(|it| &mut it.proposals, async |ids| self.propose(&controller, ids).await).await;
             if !(log_ends || leaving || proposals) {
@@ -57,15 +58,18 @@ impl Replicas {
         let (mut follower_epochs, mut changes, mut asked) = (BTreeMap::new(), Vec::new(), Vec::new());
         for replica in ids.into_iter().filter_map(|id| view.replica_by_id(id)) {
             let slot = replica.lock();
-            let Some((leading, proposal)) = slot.leading.as_ref().and_then(|it| Some((it, it.followers.proposal()?))) else {
+            let Some((leading, proposal)) = slot.leading.as_ref().and_then(|it| Some((it, it.followers.proposal()?)))
+            else {
                 continue;
             };
             // Of two runs of one follower the older counts, so that the controller refuses what it must.
             for &(node, epoch) in &proposal.joining {
                 follower_epochs.entry(node).and_modify(|known| *known = epoch.min(*known)).or_insert(epoch);
             }
-            let isr = [leader].into_iter().chain(proposal.staying).chain(proposal.joining.iter().map(|&(node, _)| node));
-            let (partition, leader_epoch, partition_epoch) = (replica.partition(), slot.leader_epoch, leading.partition_epoch);
+            let isr =
+                [leader].into_iter().chain(proposal.staying).chain(proposal.joining.iter().map(|&(node, _)| node));
+            let (partition, leader_epoch, partition_epoch) =
+                (replica.partition(), slot.leader_epoch, leading.partition_epoch);
             changes.push((replica.id(), IsrChange { partition, leader_epoch, partition_epoch, isr: isr.collect() }));
             asked.push((replica.clone(), partition_epoch));
         }
@@ -75,7 +79,9 @@ impl Replicas {
         let outcomes = controller.report(command).await?;
 
         // Every other outcome comes with a new partition epoch, which settles the matter.
-        for ((replica, epoch), _) in asked.iter().zip(outcomes).filter(|(_, it)| *it == Err(ErrorCode::INELIGIBLE_REPLICA)) {
+        for ((replica, epoch), _) in
+            asked.iter().zip(outcomes).filter(|(_, it)| *it == Err(ErrorCode::INELIGIBLE_REPLICA))
+        {
             if let Some(leading) = replica.lock().leading.as_mut().filter(|it| it.partition_epoch == *epoch) {
                 leading.followers.withdraw();
             }
@@ -89,7 +95,9 @@ impl Replicas {
         let can_leave = |id: &TopicPartition| {
             view.partition(*id).map(|it| it.replicas.isr()).is_some_and(|isr| isr.len() > 1 && isr.contains(&broker))
         };
-        let Some(topics) = by_topic(ids.into_iter().filter(can_leave).map(|id| (id, id.partition))) else { return Ok(()) };
+        let Some(topics) = by_topic(ids.into_iter().filter(can_leave).map(|id| (id, id.partition))) else {
+            return Ok(());
+        };
         controller.report(LeaveIsr { broker, broker_epoch: self.shared.broker_epoch, topics }).await
     }
 

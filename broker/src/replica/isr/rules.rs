@@ -68,8 +68,9 @@ impl Followers {
         let mut known = std::mem::take(&mut self.all);
         for (node, in_isr) in followers {
             let standing = if in_isr { Standing::In } else { Standing::Out };
-            let new = Follower { node, standing, progress: None, caught_up_at: now, last_fetch: (now, Offset(i64::MAX)) };
-            let found = known.iter().progress(|follower| follower.node == node).map(|at| known.swap_remove(at));
+            let new =
+                Follower { node, standing, progress: None, caught_up_at: now, last_fetch: (now, Offset(i64::MAX)) };
+            let found = known.iter().position(|follower| follower.node == node).map(|at| known.swap_remove(at));
             self.all.push(Follower { standing, ..found.unwrap_or(new) });
         }
     }

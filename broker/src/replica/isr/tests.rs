@@ -60,7 +60,12 @@ impl Leader {
     fn check(&mut self, high_watermark: i64, proposed: Option<&[i32]>) {
         self.advance();
         let asked = self.followers.proposal().map(|proposal| {
-            proposal.staying.iter().chain(proposal.joining.iter().map(|(node, _)| node)).map(|node| node.0).collect::<Vec<_>>()
+            proposal
+                .staying
+                .iter()
+                .chain(proposal.joining.iter().map(|(node, _)| node))
+                .map(|node| node.0)
+                .collect::<Vec<_>>()
         });
         assert_eq!((self.high_watermark.0, asked.as_deref()), (high_watermark, proposed));
     }
