@@ -32,6 +32,9 @@ class Member:
             heartbeat_interval_ms=100,
             fetch_max_wait_ms=100,
         )
+        # A leader that joins before it has the topic's metadata joins again when that arrives. If a poll times out
+        # meanwhile, kafka-python 3.0 drops the second assignment and stalls.
+        self.consumer.partitions_for_topic(topic)
 
     def poll(self) -> list[Record]:
         fetched = self.consumer.poll(timeout_ms=50).values()
