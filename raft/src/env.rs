@@ -1,10 +1,14 @@
-//! The seams for time, chance and threads, behind which a simulator can stand.
+//! The seams for time, chance, threads and the network, behind which a simulator can stand.
 
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
 use futures_util::future::BoxFuture;
 use klamm_protocol::{Timestamp, TopicId, Uuid};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
+
+use crate::metadata::Endpoint;
 
 /// The wall clock. It can jump, so waits use tokio's timers instead.
 pub trait Clock: Send + Sync {
@@ -72,6 +76,21 @@ impl dyn Threads + '_ {
             }
         }
     }
+}
+
+/// A connection to or from a controller. Small writes must leave at once, as they do under `TCP_NODELAY`.
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+/// How the quorum reaches other nodes. It calls from its own lane, and sets its own time limits.
+pub trait Transport: Send + Sync {
+    /// Connects to a controller's listener.
+    fn connect<'a>(&'a self, host: &'a str, port: u16) -> BoxFuture<'a, io::Result<Box<dyn Stream>>>;
+
+    /// Asks a broker's inter-broker listener for its incarnation. `ConnectionRefused` gets that broker fenced, so it
+    /// must mean that nothing listens there, and never that the network is cut.
+    fn identify<'a>(&'a self, endpoint: &'a Endpoint) -> BoxFuture<'a, io::Result<Uuid>>;
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use klamm_protocol::wire::{DecodeError, Format, Reader, Wire, Writer};
 use klamm_protocol::{ApiError, ErrorCode, NodeId, PartitionIndex, TopicId};
 
-const FORMAT: Format = Format { version: 0, flexible: true };
+pub(crate) const FORMAT: Format = Format { version: 0, flexible: true };
 
 pub(crate) fn encode(value: &impl Wire) -> Vec<u8> {
     let mut writer = Writer::new();

@@ -12,9 +12,8 @@ use openraft::{AnyError, EmptyNode, EntryPayload, RaftSnapshotBuilder, SnapshotM
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::proposer::Answer;
-use super::store::Store;
-use super::types::{Entry, LogId, Snapshot, StorageResult, StoredMembership, Types, VoterId};
+use super::log::Store;
+use super::types::{Answer, Entry, LogId, Snapshot, StorageResult, StoredMembership, Types, VoterId};
 use crate::controller::AnyCommand;
 use crate::metadata::Image;
 use crate::stored;
@@ -24,15 +23,27 @@ const ITEM_WORK: usize = 100;
 /// Less than this is replayed in a few milliseconds, and not worth a snapshot.
 const MIN_SNAPSHOT_WORK: usize = 500_000;
 
+pub(super) type Images = watch::Sender<Arc<Image>>;
+
+/// Publishes an image unless a later one is out, as it is when a voter with a full disk has been observing.
+pub(super) fn publish(images: &Images, image: Arc<Image>) {
+    images.send_if_modified(|published| {
+        let is_news = image.position() > published.position() || image.formation_id() != published.formation_id();
+        if is_news {
+            *published = image;
+        }
+        is_news
+    });
+}
+
 /// Clones share one machine.
 #[derive(Clone)]
 pub(super) struct Machine {
     store: Store,
     applied: Arc<Mutex<Applied>>,
-    images: watch::Sender<Arc<Image>>,
+    images: Images,
 }
 
-#[derive(Clone)]
 struct Applied {
     state: Snapshot,
     /// What a restart would spend on the entries since the last snapshot. Their size says little, as they hold intent.
@@ -71,45 +82,53 @@ fn size_as_work(image: &Image) -> usize {
 }
 
 impl Machine {
-    pub(super) fn new(store: Store, state: Snapshot) -> Self {
-        let images = watch::Sender::new(state.image.clone());
+    pub(super) fn new(store: Store, state: Snapshot, images: Images) -> Self {
+        publish(&images, state.image.clone());
         Self { store, applied: Arc::new(Mutex::new(Applied { state, replay_work: 0 })), images }
-    }
-
-    pub(super) fn images(&self) -> watch::Receiver<Arc<Image>> {
-        self.images.subscribe()
     }
 
     pub(super) fn snapshot(&self) -> Snapshot {
         self.applied.lock().state.clone()
     }
 
-    /// A snapshot, if replaying the log would now take well longer than loading one. The count then starts again.
-    pub(super) fn take_due_snapshot(&self) -> Option<Snapshot> {
+    /// Whether replaying the log would now take well longer than loading a snapshot.
+    pub(super) fn is_snapshot_due(&self) -> bool {
+        let applied = self.applied.lock();
+        applied.replay_work > MIN_SNAPSHOT_WORK + 3 * size_as_work(&applied.state.image)
+    }
+
+    /// The state, for a snapshot from which the work of replaying is counted again.
+    pub(super) fn take_snapshot(&self) -> Snapshot {
         let mut applied = self.applied.lock();
-        (applied.replay_work > MIN_SNAPSHOT_WORK + 3 * size_as_work(&applied.state.image)).then(|| {
-            applied.replay_work = 0;
-            applied.state.clone()
-        })
+        applied.replay_work = 0;
+        applied.state.clone()
     }
 
     fn apply_all(&self, entries: Vec<Entry>) -> Result<Vec<Vec<Answer>>, DecodeError> {
-        let mut applied = self.applied.lock().clone();
+        let mut applied = Applied { state: self.snapshot(), replay_work: 0 };
         let answers = entries.into_iter().map(|entry| applied.apply(entry)).collect::<Result<_, _>>()?;
         self.publish(applied);
         Ok(answers)
     }
 
-    fn publish(&self, applied: Applied) {
-        let image = applied.state.image.clone();
-        *self.applied.lock() = applied;
-        self.images.send_replace(image);
+    /// Adds to the work of replaying, which a snapshot may have reset while these entries were applied.
+    fn publish(&self, Applied { state, replay_work }: Applied) {
+        let image = state.image.clone();
+        let mut applied = self.applied.lock();
+        *applied = Applied { state, replay_work: applied.replay_work + replay_work };
+        drop(applied);
+        publish(&self.images, image);
     }
 
     fn raft_snapshot(&self) -> openraft::Snapshot<Types> {
-        let Snapshot { last, membership, image } = self.snapshot();
+        self.snapshot().into()
+    }
+}
+
+impl From<Snapshot> for openraft::Snapshot<Types> {
+    fn from(Snapshot { last, membership, image }: Snapshot) -> Self {
         let meta = SnapshotMeta { last_log_id: Some(last), last_membership: membership, snapshot_id: last.to_string() };
-        openraft::Snapshot { meta, snapshot: Box::new(image) }
+        Self { meta, snapshot: Box::new(image) }
     }
 }
 
@@ -161,7 +180,8 @@ impl RaftStateMachine<Types> for Machine {
         let last = meta.last_log_id.ok_or_else(|| failed(io::Error::other("it covers no entry")))?;
         let state = Snapshot { last, membership: meta.last_membership.clone(), image: *image };
         let durable = state.clone();
-        self.store.offload(|store| store.restart_at(durable)).await.map_err(|error| failed(error.into()))?;
+        self.store.offload(|store| store.install(durable)).await.map_err(failed)?;
+        self.applied.lock().replay_work = 0;
         self.publish(Applied { state, replay_work: 0 });
         Ok(())
     }

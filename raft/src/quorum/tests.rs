@@ -1,24 +1,55 @@
 //! One voter on a fake disk, through restarts, crashes, damage and a full disk.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::Path;
+use std::time::Duration;
 
-use futures_util::future::join;
-use klamm_protocol::{LeaderEpoch, PartitionIndex, ProducerId, Timestamp};
+use futures_util::future::{BoxFuture, join};
+use klamm_protocol::{ClusterId, ErrorCode, LeaderEpoch, NodeId, PartitionIndex, ProducerId, Timestamp};
 use klamm_storage::disk::{Disk, FakeDisk};
-use klamm_storage::{Store, StoreConfig};
+use klamm_storage::{DataDir, Store, StoreConfig};
 
 use super::*;
-use crate::controller::{AllocateProducerIds, CreateTopic, DeleteTopic};
+use crate::controller::{AllocateProducerIds, CreateTopic, DeleteTopic, SetDefaults};
+use crate::env::{Stream, Transport};
+use crate::metadata::Endpoint;
 use crate::testing::{Inline, Seeded, configs, create, id_of, register};
 
 const JOURNAL: &str = "/data/metadata.journal";
+
+/// A node on its own has no one to call.
+struct Unplugged;
+
+impl Transport for Unplugged {
+    fn connect<'a>(&'a self, host: &'a str, _: u16) -> BoxFuture<'a, io::Result<Box<dyn Stream>>> {
+        panic!("it called {host}")
+    }
+
+    fn identify<'a>(&'a self, endpoint: &'a Endpoint) -> BoxFuture<'a, io::Result<Uuid>> {
+        panic!("it called {endpoint:?}")
+    }
+}
 
 /// `None` if the disk fails before the directory is open.
 fn options(disk: &FakeDisk) -> Option<Options> {
     let dir = DataDir::open(Arc::new(disk.clone()), "/data").ok()?;
     let random = Arc::new(Seeded::new(disk.syncs()));
-    Some(Options { node_id: NodeId(1), cluster_id: None, dir, threads: Arc::new(Inline), random })
+    Some(Options {
+        node_id: NodeId(1),
+        cluster_id: None,
+        is_controller: true,
+        controllers: Vec::new(),
+        advertised: None,
+        session_timeout: Duration::from_secs(3),
+        defaults: SetDefaults { min_insync_replicas: 1, unclean_leader_election: false },
+        balance_interval: Some(Duration::from_secs(300)),
+        accepted: tokio::sync::mpsc::channel(1).1,
+        dir,
+        threads: Arc::new(Inline),
+        random,
+        transport: Arc::new(Unplugged),
+    })
 }
 
 async fn try_start(disk: &FakeDisk) -> Result<Quorum, QuorumError> {

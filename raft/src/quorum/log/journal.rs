@@ -1,4 +1,4 @@
-//! The one file that holds a voter's state, as frames that are each written and synced as a whole.
+//! The one file that holds a node's identity and a voter's state, as frames that are each written and synced as a whole.
 //!
 //! After the header come the frames, then a seal, then zeros. A frame's record opens with its own position in the file,
 //! and a seal is a frame with nothing more. It is written once the frame before it has been synced, and the next frame
@@ -29,7 +29,7 @@ pub(super) struct Journal {
     size: usize,
 }
 
-pub(super) enum CreateError {
+pub(crate) enum CreateError {
     /// The disk is full, and the journal that was there is as it was.
     NoRoom(io::Error),
     /// There is no telling which journal a restart will find.
