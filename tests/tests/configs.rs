@@ -65,8 +65,8 @@ async fn each_level_overrides_the_one_below_at_once_and_after_a_crash() -> Resul
     ] {
         alter(bootstrap, resource, operation, key, value).await?;
         assert_eq!(produce(bootstrap).await?, expected);
-        cluster.crash();
-        cluster.restart()?;
+        cluster.crash(1).unwrap();
+        cluster.restart(&[1])?;
         assert_eq!(produce(bootstrap).await?, expected);
     }
     Ok(())

@@ -78,8 +78,8 @@ async fn a_commit_of_a_hundred_thousand_partitions_survives_a_crash() -> Result<
     let committed = connection.call(8, &commit(WIDE, 7)).await?;
     assert!(committed.topics[0].partitions.iter().all(|partition| partition.error_code == ErrorCode::NONE));
 
-    cluster.crash();
-    cluster.restart()?;
+    cluster.crash(1).unwrap();
+    cluster.restart(&[1])?;
     let mut connection = Connection::open(&cluster.bootstrap()).await?;
     let fetched = eventually(async || {
         let response = connection.call(7, &fetch(WIDE)).await?;

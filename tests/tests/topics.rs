@@ -147,8 +147,8 @@ async fn producer_ids_never_repeat_across_blocks_and_crashes() -> Result<()> {
             response.error_code.into_result()?;
             assert!(seen.insert(response.producer_id));
         }
-        node.cluster.crash();
-        node.cluster.restart()?;
+        node.cluster.crash(1).unwrap();
+        node.cluster.restart(&[1])?;
         node.wire = Connection::open(&node.cluster.bootstrap()).await?;
     }
     Ok(())
