@@ -102,7 +102,11 @@ async fn ask(node: &Node, request: impl Fn() -> Request, deadline: Instant) -> R
     loop {
         let leader = timeout_at(deadline, node.await_leader()).await.map_err(|_| leaderless())?;
         let reply = if leader.node_id == node.id {
-            server::answer(node, node.envelope(node.id, request())).await
+            // The only voter waits for nothing but its disk, and gains nothing by giving up.
+            let patience = if node.roster.is_lone() { Duration::MAX } else { ANSWER_PATIENCE };
+            timeout(patience, server::answer(node, node.envelope(node.id, request())))
+                .await
+                .map_err(|_| unanswered())?
         } else {
             tokio::select! {
                 biased;
@@ -129,5 +133,5 @@ async fn outlived(node: &Node, leader: Leader) {
 }
 
 fn unanswered() -> ApiError {
-    ErrorCode::REQUEST_TIMED_OUT.because("The active controller was lost before it answered.")
+    ErrorCode::REQUEST_TIMED_OUT.because("The active controller did not answer.")
 }

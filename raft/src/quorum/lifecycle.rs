@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, select_all};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use klamm_protocol::{ClusterId, Uuid};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -138,7 +139,7 @@ async fn take_part(
         Holding::Log(store, snapshot) => Some((store, snapshot)),
         Holding::Nothing(_) => settle(node, directory).await?,
     };
-    let mut tasks: Vec<BoxFuture<'_, Result<Infallible, QuorumError>>> = Vec::new();
+    let mut tasks: FuturesUnordered<BoxFuture<'_, Result<Infallible, QuorumError>>> = FuturesUnordered::new();
     if let Some((store, snapshot)) = log {
         let voter = Voter::start(node, store, snapshot).await?;
         let voter = node.voter.get_or_init(|| voter);
@@ -153,7 +154,7 @@ async fn take_part(
     if !node.roster.is_lone() {
         tasks.push(observer::run(node).boxed());
     }
-    select_all(tasks).await.0
+    tasks.select_next_some().await
 }
 
 /// Gets a node without a log its first state. A controller's is the start of its log.

@@ -9,10 +9,9 @@ use klamm_protocol::Uuid;
 use klamm_protocol::wire::DecodeError;
 use tokio::time::sleep;
 
-use super::election::TICK;
 use super::error::failed;
 use super::net::{Envelope, Reply, Request};
-use super::node::Node;
+use super::node::{Node, until};
 use super::types::{Leader, Snapshot, VoterId};
 use super::{Address, QuorumError, machine};
 use crate::controller::AnyCommand;
@@ -25,11 +24,10 @@ const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
 pub(super) async fn run(node: &Node) -> Result<Infallible, QuorumError> {
     loop {
-        let leader = node.await_leader().await;
-        if node.voter.get().is_some_and(|voter| !voter.store.is_full() || leader.node_id == node.id) {
-            sleep(TICK).await;
-            continue;
+        if let Some(voter) = node.voter.get() {
+            voter.store.await_full().await;
         }
+        let leader = until(&node.leader, |leader| leader.filter(|leader| leader.node_id != node.id)).await;
         tokio::select! {
             biased;
             () = node.await_successor(leader) => {}

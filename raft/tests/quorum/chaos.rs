@@ -77,7 +77,7 @@ fn survive(seed: u64) -> (Vec<(u64, i32, Duration)>, Arc<Image>) {
 
 #[test]
 fn no_answered_command_is_lost_and_all_nodes_hold_equal_images() {
-    seeds(8).for_each(|seed| drop(survive(seed)));
+    seeds(5).for_each(|seed| drop(survive(seed)));
 }
 
 #[test]

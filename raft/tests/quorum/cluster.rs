@@ -64,7 +64,15 @@ impl Cluster {
                 balance_interval: None,
             };
             let (disk, slowness) = (FakeDisk::new(random.r#gen()), Duration::from_millis(seed % 3));
-            let state = Mutex::new(State { settings, disk, slowness, is_on: false, running: None, failure: None });
+            let state = Mutex::new(State {
+                settings,
+                disk,
+                slowness,
+                is_on: false,
+                running: None,
+                failure: None,
+                wakes: Arc::default(),
+            });
             let random = Mutex::new(StdRng::seed_from_u64(random.r#gen()));
             let host = Arc::new(Host { name: name(node_id), random, cuts: cuts.clone(), state });
             let software = host.clone();

@@ -38,11 +38,12 @@ fn a_voter_and_a_broker_that_are_far_behind_catch_up_from_a_snapshot() {
 
 #[test]
 fn a_million_partitions_reach_a_wiped_voter() {
-    let mut cluster = Cluster::formed(0, 3, 0);
+    let mut cluster = Cluster::new(0, 3, 3);
+    (1..=3).for_each(|host| cluster.host(host).settings.is_broker = false);
+    cluster.start_all();
+    (4..=6).for_each(|host| cluster.isolate(host));
     assert_eq!(cluster.create(1, topic(0, 1_000_000, 3)), Ok(()));
-    cluster.kill(3);
     cluster.wipe(3);
-    cluster.host(3).settings.is_broker = false;
     cluster.start(3);
     cluster.until(|cluster| cluster.quorum(3).is_some());
     assert_eq!(cluster.image(3).partition_count(), 1_000_000);

@@ -110,3 +110,12 @@ fn slow_disks_depose_and_fence_no_one_and_let_an_election_finish() {
         cluster.until(|cluster| cluster.is_fenced(1, 4));
     }
 }
+
+#[test]
+fn a_leader_whose_disk_hangs_gives_way() {
+    let mut cluster = Cluster::formed(0, 3, 1);
+    cluster.host(1).slowness = Duration::from_secs(600);
+    assert_eq!(cluster.create(4, topic(0, 1, 1)).unwrap_err().code, ErrorCode::REQUEST_TIMED_OUT);
+    assert_eq!(cluster.create(4, topic(0, 1, 1)), Ok(()));
+    assert_ne!(cluster.leader(), Some(1));
+}

@@ -1,11 +1,15 @@
 //! How a cluster forms, and the settings and directories that it refuses.
 
+use std::sync::atomic::Ordering;
+
 use klamm_protocol::NodeId;
 use rand::Rng;
 use rand::seq::SliceRandom;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use turmoil::net::TcpStream;
 
 use crate::cluster::{Cluster, topic};
-use crate::host::listed;
+use crate::host::{CONTROLLER_PORT, listed, name};
 use crate::seeds;
 
 #[test]
@@ -145,4 +149,31 @@ fn a_second_node_with_a_running_nodes_id_stops() {
         cluster.converge();
         assert_eq!(cluster.image(1).broker(NodeId(id)), image.broker(NodeId(id)));
     }
+}
+
+#[test]
+fn a_node_on_its_own_sleeps_while_it_is_idle() {
+    let mut cluster = Cluster::formed(0, 1, 0);
+    cluster.host(1).settings.balance_interval = Some(std::time::Duration::from_secs(1));
+    cluster.start(1);
+    assert!(cluster.converge() < 10);
+    cluster.run_ms(100);
+    let wakes = cluster.host(1).wakes.load(Ordering::Relaxed);
+    cluster.run_ms(6000);
+    assert_eq!(cluster.host(1).wakes.load(Ordering::Relaxed), wakes);
+}
+
+#[test]
+fn a_controller_hangs_up_on_what_is_not_its_protocol_and_goes_on() {
+    let mut cluster = Cluster::formed(0, 3, 1);
+    let kafka_request = b"\0\0\0\x0a\0\x12\0\0\0\0\0\x01\xff\xff";
+    for bytes in [kafka_request.as_slice(), b"klq1\xff\xff\xff\xff", b"klq1\0\0\0\x02ab", b"klq1\0\0\0\x09cut"] {
+        let read = cluster.on(4, move |_| async move {
+            let mut stream = TcpStream::connect((name(1), CONTROLLER_PORT)).await.unwrap();
+            stream.write_all(bytes).await.unwrap();
+            stream.read(&mut [0]).await.unwrap_or(0)
+        });
+        assert_eq!(read, 0);
+    }
+    assert_eq!((cluster.create(4, topic(0, 1, 1)), cluster.reigns.len()), (Ok(()), 1));
 }

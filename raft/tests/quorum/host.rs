@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -21,7 +22,7 @@ use tokio::sync::mpsc;
 use turmoil::net::{TcpListener, TcpStream};
 
 const BROKER_PORT: u16 = 9092;
-const CONTROLLER_PORT: u16 = 9093;
+pub(crate) const CONTROLLER_PORT: u16 = 9093;
 
 /// Pairs of hosts, of which the first cannot reach the second.
 pub(crate) type Cuts = Arc<Mutex<BTreeSet<(String, String)>>>;
@@ -43,6 +44,8 @@ pub(crate) struct State {
     /// Set once the node has started, and if it is a broker, registered.
     pub(crate) running: Option<(Quorum, mpsc::UnboundedSender<Job>)>,
     pub(crate) failure: Option<QuorumError>,
+    /// How often the quorum's task has been woken.
+    pub(crate) wakes: Arc<AtomicU64>,
 }
 
 #[derive(Clone)]
@@ -160,8 +163,12 @@ impl Random for Host {
 }
 
 impl Threads for Host {
-    fn spawn(&self, _: Lane, task: BoxFuture<'static, ()>) {
-        tokio::spawn(task);
+    fn spawn(&self, _: Lane, mut task: BoxFuture<'static, ()>) {
+        let wakes = self.state.lock().wakes.clone();
+        tokio::spawn(std::future::poll_fn(move |context| {
+            wakes.fetch_add(1, Ordering::Relaxed);
+            task.as_mut().poll(context)
+        }));
     }
 
     fn offload(&self, work: Box<dyn FnOnce() + Send>) {

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::net::Standing;
 use super::types::{Leader, LogId, Membership, Vote, VoterId, is_majority};
 
-/// How often a leader pings, and the longest that [`Election::step`] is left uncalled.
+/// How often a leader pings, and looks at the answers.
 pub(super) const TICK: Duration = Duration::from_millis(100);
 /// A voter has no leader after this much silence, and stands within as much again.
 const VOTER_PATIENCE: Duration = Duration::from_millis(300);
@@ -36,7 +36,7 @@ pub(super) struct Election {
     stand_at: Option<Instant>,
     failed_rounds: u32,
     vote: Option<Vote>,
-    stepped: Instant,
+    due: Instant,
 }
 
 /// What a voter knows as it takes a step.
@@ -60,7 +60,7 @@ pub(super) enum Action {
 
 impl Election {
     pub(super) fn new(me: VoterId, now: Instant) -> Self {
-        Self { me, leader: None, abandoned: None, stand_at: None, failed_rounds: 0, vote: None, stepped: now }
+        Self { me, leader: None, abandoned: None, stand_at: None, failed_rounds: 0, vote: None, due: now }
     }
 
     pub(super) fn leader(&self) -> Option<Leader> {
@@ -80,20 +80,28 @@ impl Election {
 
     /// When the next step is due, if nothing happens before. The only voter never needs one.
     pub(super) fn next_step(&self, membership: Option<&Membership>) -> Option<Instant> {
-        if self.leader.is_some() && membership.is_some_and(|membership| is_majority(membership, |id| id == self.me)) {
-            return None;
-        }
-        let silence = self.leader.map(|(_, heard)| heard + VOTER_PATIENCE);
-        let deadlines = [silence, self.stand_at].into_iter().flatten().filter(|&due| due > self.stepped);
-        Some(deadlines.fold(self.stepped + TICK, Instant::min))
+        let is_lone = membership.is_some_and(|membership| is_majority(membership, |id| id == self.me));
+        (self.leader.is_none() || !is_lone).then_some(self.due)
     }
 
     /// Without `facts` it is an observer's step.
     pub(super) fn step(&mut self, facts: Option<&Facts>, now: Instant) -> Option<Action> {
         // Silence means nothing while this node itself was not running.
-        if now - std::mem::replace(&mut self.stepped, now) > 2 * TICK {
+        if now > self.due + TICK {
             self.leader = self.leader().map(|leader| (leader, now));
         }
+        let action = self.decide(facts, now);
+        self.due = match self.leader {
+            Some((leader, heard)) if leader.node_id != self.me => heard + VOTER_PATIENCE,
+            _ => self.stand_at.unwrap_or(now).min(now + TICK),
+        };
+        if self.due <= now {
+            self.due = now + TICK;
+        }
+        action
+    }
+
+    fn decide(&mut self, facts: Option<&Facts>, now: Instant) -> Option<Action> {
         let Some(facts) = facts else {
             self.leader.take_if(|(_, heard)| now >= *heard + OBSERVER_PATIENCE);
             return None;

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::{Range, RangeBounds};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use openraft::storage::{LogFlushed, RaftLogStorage};
 use openraft::{LogState, RaftLogReader, StorageIOError};
@@ -41,8 +40,9 @@ struct Shared {
     log: Mutex<Log>,
     /// Raft's own reports wait for its next flush, and pings must not.
     votes: watch::Sender<Vote>,
-    writing_since: Mutex<Option<Instant>>,
-    is_full: AtomicBool,
+    /// For each piece of work on the disk that is still awaited, when it began.
+    works: Mutex<Vec<Weak<Instant>>>,
+    is_full: watch::Sender<bool>,
 }
 
 /// What room is wanted for.
@@ -129,8 +129,8 @@ impl Store {
             journal: Mutex::new(Some(journal)),
             votes: watch::Sender::new(log.vote),
             log: Mutex::new(log),
-            writing_since: Mutex::default(),
-            is_full: AtomicBool::new(false),
+            works: Mutex::default(),
+            is_full: watch::Sender::new(false),
         };
         Self { id, threads, shared: Arc::new(shared) }
     }
@@ -153,19 +153,33 @@ impl Store {
         (indexes.start > log.purged.index).then(|| log.batch(indexes.start..indexes.end.max(indexes.start)))
     }
 
-    /// When the write that is under way began.
-    pub(crate) fn writing_since(&self) -> Option<Instant> {
-        *self.shared.writing_since.lock()
+    /// What those of these entries take that the log does not hold yet. A new leader repeats many.
+    pub(crate) fn lacking_bytes(&self, entries: &[Entry]) -> usize {
+        let log = self.shared.log.lock();
+        let is_held =
+            |id: LogId| id.index <= log.purged.index || log.entries.get(&id.index).is_some_and(|own| own.log_id == id);
+        entries.iter().filter(|entry| !is_held(entry.log_id)).map(entry_bytes).sum()
     }
 
-    /// Whether the journal failed to grow when it last had to.
+    /// When the oldest work on the disk that is under way began.
+    pub(crate) fn writing_since(&self) -> Option<Instant> {
+        self.shared.works.lock().iter().find_map(Weak::upgrade).map(|began| *began)
+    }
+
+    /// Whether the journal has failed to grow since it last had room for entries.
     pub(crate) fn is_full(&self) -> bool {
-        self.shared.is_full.load(Ordering::Relaxed)
+        *self.shared.is_full.borrow()
+    }
+
+    pub(crate) async fn await_full(&self) {
+        _ = self.shared.is_full.subscribe().wait_for(|&is_full| is_full).await;
     }
 
     /// Runs `work` on this store where it may block.
     pub(crate) async fn offload<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
-        let store = self.clone();
+        let (store, began) = (self.clone(), Arc::new(Instant::now()));
+        self.shared.works.lock().retain(|work| work.strong_count() > 0);
+        self.shared.works.lock().push(Arc::downgrade(&began));
         self.threads.run(move || work(&store)).await
     }
 
@@ -187,10 +201,12 @@ impl Store {
         let mut journal = self.shared.journal.lock();
         let journal = journal.as_mut().ok_or_else(|| Shortage { cause: closed(), room_bytes: 0 })?;
         let made = journal.make_room(bytes + SPARE_BYTES);
-        if !self.shared.is_full.swap(made.is_err(), Ordering::Relaxed)
-            && let Err(cause) = &made
-        {
-            tracing::warn!("the metadata log cannot grow: {cause}");
+        match (&made, need) {
+            (Err(cause), _) if !self.shared.is_full.send_replace(true) => {
+                tracing::warn!("the metadata log cannot grow: {cause}")
+            }
+            (Ok(()), Need::Entries { .. }) => _ = self.shared.is_full.send_replace(false),
+            _ => {}
         }
         made.map_err(|cause| Shortage { cause, room_bytes: journal.room_bytes().saturating_sub(kept_bytes) })
     }
@@ -228,10 +244,7 @@ impl Store {
     }
 
     async fn write(&self, changes: Vec<Change>) -> io::Result<()> {
-        *self.shared.writing_since.lock() = Some(Instant::now());
-        let written = self.offload(|store| store.write_now(changes)).await;
-        *self.shared.writing_since.lock() = None;
-        written
+        self.offload(|store| store.write_now(changes)).await
     }
 
     fn write_now(&self, changes: Vec<Change>) -> io::Result<()> {

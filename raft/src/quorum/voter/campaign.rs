@@ -23,16 +23,19 @@ const STEP_PATIENCE: Duration = Duration::from_millis(500);
 pub(crate) async fn keep_time(node: &Node) -> Infallible {
     let voter = node.voter.get();
     let (mut sightings, mut votes) = (node.sightings.subscribe(), voter.map(|voter| voter.store.votes()));
+    let mut leaders = node.leader.subscribe();
     // Actions wait for the disk, and the clock must not.
     let mut actions = FuturesUnordered::new();
     loop {
         let (action, due) = step(node, voter);
+        leaders.mark_unchanged();
         actions.extend(voter.zip(action).map(|(voter, action)| act(voter, action)));
         tokio::select! {
             biased;
             Some(()) = actions.next() => {}
             Some(_) = OptionFuture::from(votes.as_mut().map(|votes| votes.changed())) => {}
             _ = sightings.changed() => {}
+            _ = leaders.changed() => {}
             Some(()) = OptionFuture::from(due.map(sleep_until)) => {}
         }
     }

@@ -16,7 +16,6 @@ pub(super) use campaign::{hand_over, keep_time, take_over};
 use self::peers::Peers;
 use super::QuorumError;
 use super::error::failed;
-use super::log::record::entry_bytes;
 use super::log::{CreateError, Need, Store};
 use super::machine::{Images, Machine};
 use super::net::Reply;
@@ -138,7 +137,7 @@ impl Voter {
         committed: Option<LogId>,
         entries: Vec<Entry>,
     ) -> Option<Reply> {
-        let _writing = self.admit(entries.iter().map(entry_bytes).sum()).await?;
+        let _writing = self.admit(self.store.lacking_bytes(&entries)).await?;
         let request = AppendEntriesRequest { vote, prev_log_id: previous, leader_commit: committed, entries };
         match self.raft.append_entries(request).await.ok()? {
             AppendEntriesResponse::Success => Some(Reply::Done),
@@ -159,6 +158,8 @@ impl Voter {
 
     pub(super) async fn admit(&self, bytes: usize) -> Option<tokio::sync::MutexGuard<'_, ()>> {
         let writing = self.writing.lock().await;
-        self.store.admits(Need::Entries { bytes: bytes + MESSAGE_OVERHEAD_BYTES }).await.then_some(writing)
+        // Even a message without entries may bring a vote.
+        let need = if bytes == 0 { Need::Election } else { Need::Entries { bytes: bytes + MESSAGE_OVERHEAD_BYTES } };
+        self.store.admits(need).await.then_some(writing)
     }
 }
