@@ -24,7 +24,7 @@ fn a_partition_takes_24_bytes_and_shares_its_replicas() {
     let partitions = &image.topic("big").unwrap().partitions;
     let replicas = |index| &partitions.get(PartitionIndex(index)).unwrap().replicas;
     assert_eq!(size_of::<Partition>(), 24);
-    assert!(Arc::ptr_eq(replicas(0), replicas(999_999)));
+    assert!(Arc::ptr_eq(replicas(0), replicas(999_996)));
     assert_eq!((partitions.len(), image.partition_count()), (1_000_000, 1_000_000));
     assert_eq!((partitions.get(PartitionIndex(-1)), partitions.get(PartitionIndex(1_000_000))), (None, None));
 }

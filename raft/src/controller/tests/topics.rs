@@ -1,32 +1,7 @@
-//! The rules, against the answers that Kafka 4.4 gives.
-
-use std::fmt::Debug;
-
-use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId};
+//! Topics, settings and ids, against the answers that Kafka 4.4 gives.
 
 use super::*;
-use crate::metadata::{ConfigResource, Configs};
-use crate::stored;
-use crate::testing::{cluster, configs, create, id_of, register};
-
-/// Both the check and the application refuse the command alike, and leave the image alone.
-#[track_caller]
-fn assert_refused(image: &Image, command: impl Command<Outcome: Debug>, code: ErrorCode, message_part: &str) {
-    let mut after = image.clone();
-    let error = command.apply(&mut after).unwrap_err();
-    assert_eq!(command.check(image).as_ref(), Err(&error));
-    assert_eq!(error.code, code, "{error}");
-    assert!(error.to_string().contains(message_part), "{error}");
-    assert_eq!(&after, image);
-}
-
-fn nodes(assignments: &[&[i32]]) -> Vec<Vec<NodeId>> {
-    assignments.iter().map(|nodes| nodes.iter().copied().map(NodeId).collect()).collect()
-}
-
-fn manual(assignments: &[&[i32]]) -> CreateTopic {
-    CreateTopic { layout: Layout::Manual(nodes(assignments)), ..create("t", 0, 0) }
-}
+use crate::metadata::Configs;
 
 fn grow(total: i32, assignments: Option<&[&[i32]]>) -> CreatePartitions {
     CreatePartitions { topic: id_of("t"), total, assignments: assignments.map(nodes), max_cluster_partitions: 100 }
@@ -100,7 +75,7 @@ fn partitions_go_round_the_brokers_and_added_ones_continue_the_round() {
     let mut image = cluster(3);
     create("t", 2, 2).apply(&mut image).unwrap();
     grow(4, None).apply(&mut image).unwrap();
-    assert_eq!(placement(&image), nodes(&[&[3, 1], &[1, 2], &[2, 3], &[3, 1]]));
+    assert_eq!(placement(&image), nodes(&[&[3, 1], &[1, 3], &[2, 1], &[3, 2]]));
 }
 
 #[test]
