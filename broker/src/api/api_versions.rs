@@ -8,9 +8,9 @@ use klamm_protocol::messages::{Message, Request};
 use super::Call;
 use super::table::APIS;
 
-const METADATA_VERSION: &str = "metadata.version";
-/// The level that Kafka calls 4.4-IV2. Tools read it to learn which release they talk to.
-const METADATA_LEVEL: i16 = 33;
+/// Each feature, and the one level that klamm has of it. Tools read `metadata.version` to learn which release they talk
+/// to, and 33 is what Kafka calls 4.4-IV2.
+pub(super) const FEATURES: [(&str, i16); 2] = [("eligible.leader.replicas.version", 1), ("metadata.version", 33)];
 
 pub(super) async fn handle(call: &Call<'_>, request: ApiVersionsRequest) -> ApiVersionsResponse {
     match check_software(call.version, &request).and_then(|()| check_target(call, &request)) {
@@ -36,12 +36,18 @@ fn supported(features_epoch: i64) -> ApiVersionsResponse {
         })
         .collect();
     api_keys.sort_by_key(|api| api.api_key);
-    let (name, level) = (METADATA_VERSION.to_owned(), METADATA_LEVEL);
+    let supported =
+        |(name, level): (&str, _)| SupportedFeatureKey { name: name.into(), min_version: level, max_version: level };
+    let finalized = |(name, level): (&str, _)| FinalizedFeatureKey {
+        name: name.into(),
+        max_version_level: level,
+        min_version_level: level,
+    };
     ApiVersionsResponse {
         api_keys,
-        supported_features: vec![SupportedFeatureKey { name: name.clone(), min_version: level, max_version: level }],
+        supported_features: FEATURES.map(supported).into(),
         finalized_features_epoch: features_epoch,
-        finalized_features: vec![FinalizedFeatureKey { name, max_version_level: level, min_version_level: level }],
+        finalized_features: FEATURES.map(finalized).into(),
         ..Default::default()
     }
 }

@@ -11,7 +11,7 @@ const CONTROLLER_ENDPOINTS: i8 = 2;
 
 pub(super) async fn handle(call: &Call<'_>, request: DescribeClusterRequest) -> DescribeClusterResponse {
     let error = match request.endpoint_type {
-        BROKER_ENDPOINTS => return describe(call, request.include_cluster_authorized_operations),
+        BROKER_ENDPOINTS => return describe(call, &request),
         CONTROLLER_ENDPOINTS => ErrorCode::MISMATCHED_ENDPOINT_TYPE.because(
             "The request was sent to an endpoint of type BROKER, but we wanted an endpoint of type CONTROLLER",
         ),
@@ -20,16 +20,23 @@ pub(super) async fn handle(call: &Call<'_>, request: DescribeClusterRequest) -> 
     DescribeClusterResponse { error_code: error.code, error_message: error.message, ..Default::default() }
 }
 
-fn describe(call: &Call<'_>, with_operations: bool) -> DescribeClusterResponse {
-    let brokers = call.image().brokers().filter_map(|broker| {
+fn describe(call: &Call<'_>, request: &DescribeClusterRequest) -> DescribeClusterResponse {
+    let listed = call.image().brokers().filter(|broker| request.include_fenced_brokers || !broker.is_fenced());
+    let brokers = listed.filter_map(|broker| {
         let (host, port) = address(call, broker)?;
-        Some(DescribeClusterBroker { broker_id: broker.id, host, port, rack: broker.rack.clone(), is_fenced: false })
+        Some(DescribeClusterBroker {
+            broker_id: broker.id,
+            host,
+            port,
+            rack: broker.rack.clone(),
+            is_fenced: broker.is_fenced(),
+        })
     });
     DescribeClusterResponse {
         cluster_id: call.image().cluster_id().to_string(),
         controller_id: call.broker.node.node_id,
         brokers: brokers.collect(),
-        cluster_authorized_operations: operations_if(with_operations, CLUSTER_OPERATIONS),
+        cluster_authorized_operations: operations_if(request.include_cluster_authorized_operations, CLUSTER_OPERATIONS),
         ..Default::default()
     }
 }

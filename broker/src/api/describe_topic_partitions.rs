@@ -11,7 +11,7 @@ use klamm_protocol::{ErrorCode, PartitionIndex};
 use klamm_raft::metadata::{Image, Partition, is_internal};
 
 use super::Call;
-use super::describing::{TOPIC_OPERATIONS, absence, leader};
+use super::describing::{TOPIC_OPERATIONS, absence, leader, offline_replicas};
 use crate::config::keys;
 
 pub(super) async fn handle(
@@ -56,7 +56,8 @@ fn page<'a>(
         };
         let first = if name == start.topic_name { start.partition_index.0 as usize } else { 0 };
         let mut rest = topic.partitions.iter_from(first);
-        let partitions: Vec<_> = rest.by_ref().take(room).map(describe).collect();
+        let partitions: Vec<_> =
+            rest.by_ref().take(room).map(|(index, partition)| describe(image, index, partition)).collect();
         room -= partitions.len();
         page.next_cursor = rest.next().map(|(index, _)| cursor_at(index));
         page.topics.push(DescribedTopic {
@@ -75,7 +76,7 @@ fn failure(name: &str, error_code: ErrorCode) -> DescribedTopic {
     DescribedTopic { error_code, name: Some(name.to_owned()), is_internal: is_internal(name), ..Default::default() }
 }
 
-fn describe((partition_index, partition): (PartitionIndex, &Partition)) -> DescribedPartition {
+fn describe(image: &Image, partition_index: PartitionIndex, partition: &Partition) -> DescribedPartition {
     let (leader_id, error_code) = leader(partition);
     DescribedPartition {
         error_code,
@@ -84,8 +85,8 @@ fn describe((partition_index, partition): (PartitionIndex, &Partition)) -> Descr
         leader_epoch: partition.leader_epoch,
         replica_nodes: partition.replicas.nodes().to_vec(),
         isr_nodes: partition.replicas.isr().to_vec(),
-        eligible_leader_replicas: Some(Vec::new()),
-        last_known_elr: Some(Vec::new()),
-        offline_replicas: Vec::new(),
+        eligible_leader_replicas: Some(partition.replicas.elr().to_vec()),
+        last_known_elr: Some(partition.replicas.last_known_elr().to_vec()),
+        offline_replicas: offline_replicas(image, partition).collect(),
     }
 }

@@ -1,8 +1,8 @@
 //! What the APIs that describe the cluster and its topics all say alike.
 
-use klamm_protocol::{ErrorCode, NodeId};
+use klamm_protocol::{ErrorCode, NodeId, TopicId};
 use klamm_raft::controller::check_name;
-use klamm_raft::metadata::{Broker, Partition};
+use klamm_raft::metadata::{Broker, Image, Partition};
 
 use super::Call;
 
@@ -29,4 +29,22 @@ pub(super) fn absence(name: &str) -> ErrorCode {
 /// A missing leader is the partition's error, never its topic's, which some clients would take for everyone's.
 pub(super) fn leader(partition: &Partition) -> (NodeId, ErrorCode) {
     partition.leader.map_or((NodeId::NONE, ErrorCode::LEADER_NOT_AVAILABLE), |leader| (leader, ErrorCode::NONE))
+}
+
+/// The replicas whose broker is fenced or unregistered.
+pub(super) fn offline_replicas<'a>(image: &'a Image, partition: &'a Partition) -> impl Iterator<Item = NodeId> + 'a {
+    let replicas = &partition.replicas;
+    // No one in the ISR is fenced, which spares most partitions the look-ups.
+    let outside = replicas.nodes().iter().copied().filter(|node| !replicas.isr().contains(node));
+    outside.filter(|&node| image.broker(node).is_none_or(Broker::is_fenced))
+}
+
+/// For the controller, which knows topics by id. An unknown name gets one that no topic has.
+pub(super) fn id_or_none(image: &Image, name: &str) -> TopicId {
+    image.topic(name).map_or(TopicId::NONE, |topic| topic.id)
+}
+
+/// The controller's code, for a client that gave a name.
+pub(super) fn by_name(code: ErrorCode) -> ErrorCode {
+    if code == ErrorCode::UNKNOWN_TOPIC_ID { ErrorCode::UNKNOWN_TOPIC_OR_PARTITION } else { code }
 }

@@ -10,7 +10,9 @@ use klamm_protocol::wire::Streamed;
 use klamm_protocol::{ErrorCode, TopicId};
 use klamm_raft::metadata::{Image, Topic, is_internal};
 
-use super::describing::{CLUSTER_OPERATIONS, TOPIC_OPERATIONS, absence, address, leader, operations_if};
+use super::describing::{
+    CLUSTER_OPERATIONS, TOPIC_OPERATIONS, absence, address, leader, offline_replicas, operations_if,
+};
 use super::{Call, auto_create};
 use crate::config::keys;
 
@@ -28,7 +30,7 @@ pub(super) async fn handle(call: &Call<'_>, request: MetadataRequest) -> Metadat
             by_name(call, asked, may_create, operations).await
         }
     };
-    let brokers = call.image().brokers().filter_map(|broker| {
+    let brokers = call.image().brokers().filter(|broker| !broker.is_fenced()).filter_map(|broker| {
         let (host, port) = address(call, broker)?;
         Some(MetadataResponseBroker { node_id: broker.id, host, port, rack: broker.rack.clone() })
     });
@@ -60,7 +62,7 @@ fn refusal(asked: Vec<MetadataRequestTopic>) -> MetadataResponse {
 
 fn all(image: Arc<Image>, operations: i32) -> Streamed<MetadataResponseTopic> {
     let len = image.topics().len();
-    Streamed::new(len, move |emit| image.topics().for_each(|topic| emit(&describe(topic, operations))))
+    Streamed::new(len, move |emit| image.topics().for_each(|topic| emit(&describe(&image, topic, operations))))
 }
 
 /// As in Kafka, a request that has any id is about its ids alone.
@@ -68,7 +70,7 @@ fn by_id(call: &Call<'_>, asked: &[MetadataRequestTopic], operations: i32) -> St
     let ids: BTreeSet<_> = asked.iter().map(|topic| topic.topic_id).filter(|&id| id != TopicId::NONE).collect();
     let image = call.image().clone();
     let answer = move |topic_id| match image.topic_by_id(topic_id) {
-        Some(topic) => describe(topic, operations),
+        Some(topic) => describe(&image, topic, operations),
         None => MetadataResponseTopic {
             error_code: ErrorCode::UNKNOWN_TOPIC_ID,
             name: None,
@@ -91,7 +93,7 @@ async fn by_name(
         false => call.image().clone(),
     };
     let answer = move |name: &str| match image.topic(name) {
-        Some(topic) => describe(topic, operations),
+        Some(topic) => describe(&image, topic, operations),
         None => MetadataResponseTopic {
             error_code: absence(name),
             name: Some(name.to_owned()),
@@ -103,18 +105,18 @@ async fn by_name(
     Streamed::new(names.len(), move |emit| names.iter().for_each(|name| emit(&answer(name))))
 }
 
-fn describe(topic: &Arc<Topic>, operations: i32) -> MetadataResponseTopic {
+fn describe(image: &Arc<Image>, topic: &Arc<Topic>, operations: i32) -> MetadataResponseTopic {
     MetadataResponseTopic {
         error_code: ErrorCode::NONE,
         name: Some(topic.name.to_string()),
         topic_id: topic.id,
         is_internal: is_internal(&topic.name),
-        partitions: partitions(topic.clone()),
+        partitions: partitions(image.clone(), topic.clone()),
         topic_authorized_operations: operations,
     }
 }
 
-fn partitions(topic: Arc<Topic>) -> Streamed<MetadataResponsePartition> {
+fn partitions(image: Arc<Image>, topic: Arc<Topic>) -> Streamed<MetadataResponsePartition> {
     Streamed::new(topic.partitions.len(), move |emit| {
         let mut described = MetadataResponsePartition::default();
         for (index, partition) in topic.partitions.iter() {
@@ -123,6 +125,8 @@ fn partitions(topic: Arc<Topic>) -> Streamed<MetadataResponsePartition> {
             described.leader_epoch = partition.leader_epoch;
             partition.replicas.nodes().clone_into(&mut described.replica_nodes);
             partition.replicas.isr().clone_into(&mut described.isr_nodes);
+            described.offline_replicas.clear();
+            described.offline_replicas.extend(offline_replicas(&image, partition));
             emit(&described);
         }
     })

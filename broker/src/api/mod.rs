@@ -45,6 +45,14 @@ mod describing;
 mod metadata;
 mod topic_changes;
 
+// Operating a cluster.
+mod alter_partition_reassignments;
+mod describe_quorum;
+mod elect_leaders;
+mod list_partition_reassignments;
+mod unregister_broker;
+mod update_features;
+
 // Log directories.
 mod alter_replica_log_dirs;
 mod describe_log_dirs;

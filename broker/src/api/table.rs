@@ -68,6 +68,13 @@ apis! {
     create_partitions: CreatePartitionsRequest,
     delete_topics: DeleteTopicsRequest,
 
+    elect_leaders: ElectLeadersRequest,
+    alter_partition_reassignments: AlterPartitionReassignmentsRequest,
+    list_partition_reassignments: ListPartitionReassignmentsRequest,
+    describe_quorum: DescribeQuorumRequest,
+    unregister_broker: UnregisterBrokerRequest,
+    update_features: UpdateFeaturesRequest,
+
     describe_log_dirs: DescribeLogDirsRequest,
     alter_replica_log_dirs: AlterReplicaLogDirsRequest,
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use klamm_protocol::{ApiError, ProducerId};
 use klamm_raft::controller::{AllocateProducerIds, Listed, ProducerIdBlock};
 use klamm_raft::metadata::Image;
-use klamm_raft::quorum::Quorum;
+use klamm_raft::quorum::{Description, Quorum};
 use tokio::sync::{Mutex, watch};
 
 /// Its answers come once the brokers act on the change, so that a client's next request finds it made.
@@ -42,6 +42,10 @@ impl ControllerLink {
         self.catch_up().await;
         self.quorum.await_brokers().await;
         outcomes
+    }
+
+    pub(crate) async fn describe_quorum(&self) -> Result<Description, ApiError> {
+        self.quorum.describe().await
     }
 
     /// The newest image, which this node may not have acted on yet.

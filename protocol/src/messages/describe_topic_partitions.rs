@@ -13,10 +13,6 @@ structs! {
     TopicRequest {
         name: String [0..],
     }
-    Cursor {
-        topic_name: String [0..],
-        partition_index: PartitionIndex [0..],
-    }
     DescribeTopicPartitionsResponse {
         throttle_time_ms: i32 [0..],
         topics: Vec<DescribeTopicPartitionsResponseTopic> [0..],
@@ -40,5 +36,9 @@ structs! {
         eligible_leader_replicas: Option<Vec<NodeId>> [0..],
         last_known_elr: Option<Vec<NodeId>> [0..],
         offline_replicas: Vec<NodeId> [0..],
+    }
+    Cursor {
+        topic_name: String [0..],
+        partition_index: PartitionIndex [0..],
     }
 }

@@ -11,12 +11,26 @@ const STREAMED: &[&str] = &["DescribeConfigsResult", "MetadataResponseTopic", "M
 pub(super) fn api(name: &str, request: &Spec, response: &Spec) -> Result<String> {
     let key = request.api_key.context("a request has no key")?;
     let head = format!("{key} {name}: {} => {}, {}", request.name, response.name, versions(request)?);
-    Ok(format!("api! {{ {head} }}\n\n{}", structs([request, response])))
+    let mut asked = declarations(request);
+    let answered = declarations(response);
+    // A request and its response may each define a struct of one name: the same one twice, or two that differ.
+    let mut shared: Vec<_> = answered.iter().filter(|(name, _)| asked.iter().any(|(other, _)| other == name)).collect();
+    if shared.iter().all(|declaration| asked.contains(declaration)) {
+        asked.retain(|declaration| !shared.contains(&declaration));
+        shared.clear();
+    }
+    for (name, _) in shared {
+        for (_, text) in &mut asked {
+            *text = text.replace(&format!(" {name} {{"), &format!(" Asked{name} {{"));
+            *text = text.replace(&format!("<{name}>"), &format!("<Asked{name}>"));
+        }
+    }
+    Ok(format!("api! {{ {head} }}\n\n{}", structs(asked.into_iter().chain(answered))))
 }
 
 pub(super) fn embedded(specs: &[Spec]) -> Result<String> {
     let heads = specs.iter().map(|spec| Ok(format!("message! {{ {}, {} }}\n", spec.name, versions(spec)?)));
-    Ok(format!("{}\n{}", heads.collect::<Result<String>>()?, structs(specs)))
+    Ok(format!("{}\n{}", heads.collect::<Result<String>>()?, structs(specs.iter().flat_map(declarations))))
 }
 
 fn versions(spec: &Spec) -> Result<String> {
@@ -25,26 +39,27 @@ fn versions(spec: &Spec) -> Result<String> {
     Ok(format!("{first}..={}{}", last - i16::from(spec.latest_version_unstable), flexible.unwrap_or_default()))
 }
 
-fn structs<'a>(specs: impl IntoIterator<Item = &'a Spec>) -> String {
-    let mut declarations = Vec::new();
-    for spec in specs {
-        declare(&spec.name, &spec.fields, &mut declarations);
-        for common in &spec.common_structs {
-            declare(&common.name, &common.fields, &mut declarations);
-        }
-    }
-    format!("structs! {{\n{}}}\n", declarations.concat())
+/// A struct's name, and its text.
+type Declaration = (String, String);
+
+fn structs(declarations: impl Iterator<Item = Declaration>) -> String {
+    format!("structs! {{\n{}}}\n", declarations.map(|(_, text)| text).collect::<String>())
 }
 
-fn declare(name: &str, fields: &[Field], declarations: &mut Vec<String>) {
+fn declarations(spec: &Spec) -> Vec<Declaration> {
+    let mut declarations = Vec::new();
+    declare(&spec.name, &spec.fields, &mut declarations);
+    for common in &spec.common_structs {
+        declare(&common.name, &common.fields, &mut declarations);
+    }
+    declarations
+}
+
+fn declare(name: &str, fields: &[Field], declarations: &mut Vec<Declaration>) {
     let mut in_order: Vec<_> = fields.iter().collect();
     in_order.sort_by_key(|field| field.tag);
     let lines: String = in_order.into_iter().map(|field| format!("        {},\n", line(field))).collect();
-    let declaration = format!("    {name} {{\n{lines}    }}\n");
-    // A request and its response may each define the same struct.
-    if !declarations.contains(&declaration) {
-        declarations.push(declaration);
-    }
+    declarations.push((name.to_owned(), format!("    {name} {{\n{lines}    }}\n")));
     for field in fields {
         if let Some(inner) = &field.fields {
             declare(field.kind.trim_start_matches("[]"), inner, declarations);
@@ -93,12 +108,13 @@ fn element_type<'a>(kind: &'a str, field: &Field) -> &'a str {
         "int32" if field.entity_type.as_deref() == Some("brokerId") || name == "node_id" => "NodeId",
         "int32" if ends(&["leader_epoch", "fetched_epoch"]) || name == "epoch" => "LeaderEpoch",
         "int32" if ends(&["partition_index", "partition_indexes"]) => "PartitionIndex",
-        "int32" if matches!(name.as_str(), "index" | "partition" | "partitions") => "PartitionIndex",
+        "int32" if matches!(name.as_str(), "index" | "partition" | "partition_id" | "partitions") => "PartitionIndex",
         "int64" if ends(&["producer_id"]) => "ProducerId",
         "int64" if ends(&["offset", "watermark"]) => "Offset",
         "int64" if ends(&["timestamp", "append_time_ms"]) => "Timestamp",
         "uuid" if ends(&["topic_id"]) => "TopicId",
         "int8" => "i8",
+        "uint16" => "u16",
         "int16" => "i16",
         "int32" => "i32",
         "int64" => "i64",

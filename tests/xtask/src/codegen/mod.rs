@@ -12,11 +12,11 @@ use heck::ToSnakeCase;
 use spec::Jars;
 
 /// The APIs that klamm speaks.
-const APIS: &str = "AlterConfigs AlterReplicaLogDirs ApiVersions CreateAcls CreatePartitions CreateTopics DeleteAcls \
+const APIS: &str = "AlterConfigs AlterPartitionReassignments AlterReplicaLogDirs ApiVersions CreateAcls CreatePartitions CreateTopics DeleteAcls \
     DeleteGroups DeleteRecords DeleteTopics DescribeAcls DescribeCluster DescribeConfigs DescribeGroups \
-    DescribeLogDirs DescribeTopicPartitions Fetch FindCoordinator Heartbeat IncrementalAlterConfigs InitProducerId \
+    DescribeLogDirs DescribeQuorum DescribeTopicPartitions ElectLeaders Fetch FindCoordinator Heartbeat IncrementalAlterConfigs InitProducerId \
     JoinGroup LeaveGroup ListConfigResources ListGroups ListOffsets Metadata OffsetCommit OffsetDelete OffsetFetch \
-    OffsetForLeaderEpoch Produce SyncGroup";
+    ListPartitionReassignments OffsetForLeaderEpoch Produce SyncGroup UnregisterBroker UpdateFeatures";
 
 /// Messages that travel inside others, by the module that they go to.
 const EMBEDDED: &[(&str, &[&str])] = &[
