@@ -49,10 +49,24 @@ impl Process {
         }
     }
 
+    /// The lines of standard output that have come and not been read.
+    pub(crate) fn lines_so_far(&self) -> impl Iterator<Item = String> + use<> {
+        self.lines.try_iter().collect::<Vec<_>>().into_iter()
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.child), signal)?)
+    }
+
+    /// Sends SIGTERM, and waits for the end.
+    pub(crate) fn terminate(&mut self) -> Result<ExitStatus> {
+        self.signal(Signal::TERM)?;
+        self.wait()
+    }
+
     /// Sends SIGTERM. It is an error unless the process then exits with status 0.
     pub(crate) fn stop(mut self) -> Result<()> {
-        kill_process(Pid::from_child(&self.child), Signal::TERM)?;
-        let status = self.wait()?;
+        let status = self.terminate()?;
         if !status.success() {
             bail!("the process ended with {status}; see {}", self.log.display());
         }

@@ -1,7 +1,7 @@
 //! The brokers and client programs that workloads use: how each is made and started.
 
 use std::net::{SocketAddr, TcpListener};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 use std::{fmt, fs};
@@ -89,7 +89,7 @@ impl Lab {
         settings: &[&str],
         flags: &[&str],
     ) -> Result<Node> {
-        let directory = TempDir::with_prefix_in("data-", &self.home)?;
+        let directory = self.directory()?;
         let port = address.port().to_string();
         let mut format = None;
         let mut serve;
@@ -101,15 +101,11 @@ impl Lab {
             }
             Broker::Kafka => {
                 let properties = directory.path().join("server.properties");
-                fs::write(&properties, kafka_properties(address, settings)?)?;
-                let storage = format.insert(self.java()?).current_dir(&directory);
-                storage
-                    .args(["kafka.tools.StorageTool", "format", "-t", "a2xhbW0tYmVuY2htYXJrcw", "-c"])
-                    .arg(&properties);
-                serve = self.java()?;
-                // A compiler thread that ended would take its CPU time out of sight of the warm-up.
-                serve.current_dir(&directory).args(KAFKA_JVM).arg("-XX:-UseDynamicNumberOfCompilerThreads");
-                serve.args(["-Dlog.level=INFO", "kafka.Kafka"]).arg(&properties);
+                let (controller, data) = (free_address()?, directory.path().join("data"));
+                let node = self::properties(1, address, controller, &format!("1@{controller}"), &data);
+                fs::write(&properties, format!("{node}offsets.topic.replication.factor=1\n{}\n", settings.join("\n")))?;
+                format = Some(self.format_kafka(&properties)?);
+                serve = self.serve(broker, &properties)?;
             }
             Broker::Kfake => {
                 serve = Command::new(self.home.join("kfake"));
@@ -124,6 +120,32 @@ impl Lab {
         Ok(Node { process, address, started, _directory: directory })
     }
 
+    pub(super) fn directory(&self) -> Result<TempDir> {
+        Ok(TempDir::with_prefix_in("data-", &self.home)?)
+    }
+
+    pub(super) fn format_kafka(&self, properties: &Path) -> Result<Command> {
+        let mut command = self.java()?;
+        command.args(["kafka.tools.StorageTool", "format", "-t", "a2xhbW0tYmVuY2htYXJrcw", "-c"]).arg(properties);
+        Ok(command)
+    }
+
+    /// A command for the node of klamm or Kafka that a properties file describes.
+    pub(super) fn serve(&self, broker: Broker, properties: &Path) -> Result<Command> {
+        let mut command = if broker == Broker::Kafka { self.java()? } else { klamm::command(&self.klamm) };
+        match broker {
+            // A compiler thread that ended would take its CPU time out of sight of the warm-up.
+            Broker::Kafka => command.args(KAFKA_JVM).args([
+                "-XX:-UseDynamicNumberOfCompilerThreads",
+                "-Dlog.level=INFO",
+                "kafka.Kafka",
+            ]),
+            _ => command.args(["--http-port", "0"]),
+        };
+        command.current_dir(&self.home).arg(properties);
+        Ok(command)
+    }
+
     /// Starts the franz-go client in `tests/bench/probe`.
     pub(super) fn probe(&self, action: &str, address: SocketAddr) -> Result<Process> {
         self.spawn(Command::new(self.home.join("probe")).args([action, &address.to_string()]), "probe")
@@ -131,10 +153,14 @@ impl Lab {
 
     /// A command for one of Kafka's own tools, aimed at a node.
     pub(super) fn tool(&self, class: &str, node: &Node) -> Result<Command> {
+        self.tool_for(class, &node.address.to_string())
+    }
+
+    pub(super) fn tool_for(&self, class: &str, bootstrap: &str) -> Result<Command> {
         let mut command = self.java()?;
         // The tools print their figures in the locale's format.
         command.args(["-Duser.language=en", "-Duser.country=US", &format!("org.apache.kafka.tools.{class}")]);
-        command.args(["--bootstrap-server", &node.address.to_string()]);
+        command.args(["--bootstrap-server", bootstrap]);
         Ok(command)
     }
 
@@ -154,6 +180,12 @@ pub(super) fn free_address() -> Result<SocketAddr> {
     Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
 }
 
+/// Free ports below those that the kernel hands out, so that no connection takes one while its node is down.
+pub(super) fn quiet_addresses(count: usize) -> Result<Vec<SocketAddr>> {
+    let free = (20_000..32_000).filter_map(|port| TcpListener::bind(("127.0.0.1", port)).ok());
+    free.take(count).map(|listener| Ok(listener.local_addr()?)).collect()
+}
+
 /// Runs a command to its end, and returns its standard output.
 pub(super) fn output_of(command: &mut Command) -> Result<String> {
     let output = command.output()?;
@@ -162,18 +194,15 @@ pub(super) fn output_of(command: &mut Command) -> Result<String> {
     Ok(stdout)
 }
 
-/// Kafka's defaults, but for what one node needs.
-fn kafka_properties(address: SocketAddr, settings: &[&str]) -> Result<String> {
-    let controller = free_address()?;
-    Ok(format!(
-        "node.id=1\n\
+/// What a node with both roles cannot do without.
+pub(super) fn properties(id: i32, address: SocketAddr, controller: SocketAddr, voters: &str, data: &Path) -> String {
+    format!(
+        "node.id={id}\n\
          process.roles=broker,controller\n\
          listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n\
          controller.listener.names=CONTROLLER\n\
-         controller.quorum.voters=1@{controller}\n\
-         log.dirs=data\n\
-         offsets.topic.replication.factor=1\n\
-         {}\n",
-        settings.join("\n")
-    ))
+         controller.quorum.voters={voters}\n\
+         log.dirs={}\n",
+        data.display()
+    )
 }

@@ -2,6 +2,7 @@
 //!
 //! A new workload is a file with a [`Workload`] in it, and an entry in [`WORKLOADS`].
 
+mod cluster;
 mod lab;
 mod load;
 mod partitions;
@@ -22,7 +23,16 @@ use self::table::Table;
 use self::workload::Workload;
 use crate::project;
 
-const WORKLOADS: [Workload; 4] = [start::WORKLOAD, takeover::WORKLOAD, partitions::WORKLOAD, load::WORKLOAD];
+const WORKLOADS: [Workload; 8] = [
+    start::WORKLOAD,
+    takeover::WORKLOAD,
+    partitions::WORKLOAD,
+    load::WORKLOAD,
+    cluster::START,
+    cluster::FAILOVER,
+    cluster::SATURATION,
+    cluster::MILLION,
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
