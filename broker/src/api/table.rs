@@ -1,4 +1,4 @@
-//! The APIs that klamm serves. This table drives both dispatch and ApiVersions.
+//! The APIs that klamm serves. This table drives dispatch, ApiVersions and the list in the docs.
 
 use std::ops::RangeInclusive;
 
@@ -89,4 +89,22 @@ apis! {
 
 pub(super) fn find(key: ApiKey) -> Option<&'static Api> {
     APIS.iter().find(|api| api.key == key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_docs_list_every_api() {
+        let page = include_str!("../../../docs/compatibility.md");
+        let listed =
+            page.lines().filter(|line| line.strip_prefix("| ").is_some_and(|row| row.starts_with(char::is_numeric)));
+        let mut apis: Vec<_> = APIS.iter().collect();
+        apis.sort_by_key(|api| api.key);
+        let row = |api: &Api| {
+            format!("| {} | {} | {} to {} |", api.key.0, api.name, api.versions.start(), api.versions.end())
+        };
+        assert_eq!(listed.collect::<Vec<_>>(), apis.into_iter().map(row).collect::<Vec<_>>());
+    }
 }
