@@ -15,6 +15,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, sleep, timeout};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+/// Shorter than most simulated faults, so that requests are given up and land late.
+const SIMULATED_REQUEST_TIMEOUT: Duration = Duration::from_millis(800);
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -87,17 +89,35 @@ impl Client {
     }
 
     pub async fn call<R: Request>(&mut self, address: &str, version: i16, request: &R) -> Result<R::Response> {
+        Ok(self.call_all(address, version, std::slice::from_ref(request)).await?.remove(0))
+    }
+
+    /// Sends all the requests before it reads the first reply.
+    pub async fn call_all<R: Request>(
+        &mut self,
+        address: &str,
+        version: i16,
+        requests: &[R],
+    ) -> Result<Vec<R::Response>> {
         let open = self.connections.remove(address);
         let exchange = async {
             let mut connection = match open {
                 Some(connection) => connection,
                 None => Connection::open(address).await?,
             };
-            anyhow::Ok((connection.call(version, request).await?, connection))
+            for request in requests {
+                connection.send(version, request).await?;
+            }
+            let mut responses = Vec::new();
+            for _ in requests {
+                responses.push(connection.receive::<R>(version).await?);
+            }
+            anyhow::Ok((responses, connection))
         };
-        let (response, connection) = timeout(REQUEST_TIMEOUT, exchange).await??;
+        let patience = if turmoil::in_simulation() { SIMULATED_REQUEST_TIMEOUT } else { REQUEST_TIMEOUT };
+        let (responses, connection) = timeout(patience, exchange).await??;
         self.connections.insert(address.into(), connection);
-        Ok(response)
+        Ok(responses)
     }
 
     /// Asks the bootstrap brokers in turn.

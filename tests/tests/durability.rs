@@ -29,7 +29,7 @@ async fn under_load(bootstrap: &str, mut interrupt: impl FnMut(usize)) -> Result
         while !done.get() {
             committer.advance().await?;
         }
-        committer.advance().await
+        committer.advance().await.map(drop)
     };
     let interruptions = async {
         for round in 0..8 {

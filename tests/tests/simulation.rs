@@ -1,31 +1,47 @@
-//! A whole node in the simulator.
+//! A quick, fixed set of the simulator's seeds.
 
-use klamm_tests::sim::Scenario;
+use std::process::Command;
 
-fn check(scenario: Scenario) {
-    scenario.run().unwrap_or_else(|failure| panic!("{scenario:?}: {failure}"));
+/// Gives the trace, or the failure.
+fn simulate(seed: u64, flags: &[&str]) -> Result<String, String> {
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_klamm-simulator")).arg(seed.to_string()).args(flags).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+}
+
+fn check(seeds: impl IntoIterator<Item = u64>) {
+    let failures: String = seeds.into_iter().filter_map(|seed| simulate(seed, &[]).err()).collect();
+    assert!(failures.is_empty(), "{failures}");
 }
 
 #[test]
-fn kills_restarts_and_full_disks_lose_nothing() {
-    (0..6).for_each(|seed| check(Scenario { seed, flushes: false, loses_power: false }));
+fn a_single_node_survives_its_faults() {
+    check([0, 1, 16, 17]);
 }
 
 #[test]
-fn power_loss_loses_nothing_when_every_batch_is_flushed() {
-    (0..6).for_each(|seed| check(Scenario { seed, flushes: true, loses_power: true }));
+fn separate_controllers_and_brokers_survive_their_faults() {
+    check(2..6);
 }
 
 #[test]
-fn power_loss_without_flushes_is_caught_losing_records() {
-    let failure = Scenario { seed: 0, flushes: false, loses_power: true }.run().unwrap_err().to_string();
-    assert!(failure.contains("in place of") || failure.contains("went back"), "{failure}");
+fn combined_nodes_survive_their_faults() {
+    check(6..16);
+}
+
+#[test]
+fn too_much_power_loss_without_flushes_is_caught_losing_records() {
+    let failure = (0..64).step_by(2).find_map(|seed| simulate(seed, &["--reckless"]).err()).unwrap();
+    assert!(
+        failure.contains("lacks the committed offsets") || failure.contains("below the high watermark"),
+        "{failure}"
+    );
 }
 
 #[test]
 fn one_seed_gives_one_trace() {
-    let trace = |seed| Scenario { seed, flushes: true, loses_power: true }.run().unwrap();
-    let first = trace(7);
-    assert_eq!(first, trace(7));
-    assert_ne!(first, trace(8));
+    let [first, again, other] = [7, 7, 9].map(|seed| simulate(seed, &["--trace"]).unwrap());
+    assert_eq!(first.lines().zip(again.lines()).find(|(first, again)| first != again), None);
+    assert!(first == again && first != other);
 }

@@ -8,7 +8,7 @@ use klamm_storage::{Error, Generation, LogId, Offsets, Read, ReadError, Slice, W
 use parking_lot::MutexGuard;
 use tracing::error;
 
-use super::slot::{Figures, Role, Run, Slot, Written};
+use super::slot::{Figures, ReplicaState, Role, Run, Slot, Written};
 use super::watch::{Horizon, Woken};
 
 /// This node's part in one partition.
@@ -70,6 +70,15 @@ impl Replica {
     /// Whether this node holds a replica of the partition.
     pub(crate) fn is_local(&self) -> bool {
         matches!(self.lock().role, Role::Leader | Role::Follower)
+    }
+
+    pub(crate) fn state(&self) -> Option<ReplicaState> {
+        let slot = self.is_local().then(|| self.lock())?;
+        Some(ReplicaState {
+            leads: slot.role == Role::Leader,
+            leader_epoch: slot.leader_epoch,
+            log: slot.log().cloned(),
+        })
     }
 
     pub(crate) fn figures(&self) -> Figures {

@@ -86,6 +86,14 @@ pub(crate) struct Figures {
     pub traffic: Traffic,
 }
 
+/// What the simulator checks.
+pub struct ReplicaState {
+    pub leads: bool,
+    pub leader_epoch: LeaderEpoch,
+    /// `None` until its first batch.
+    pub log: Option<Log>,
+}
+
 impl Slot {
     /// Checks that this node leads, and in the epoch that the caller knows, if it knows one.
     pub(super) fn check_leads(&self, known_epoch: LeaderEpoch) -> Result<(), ErrorCode> {

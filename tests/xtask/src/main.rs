@@ -6,6 +6,7 @@ mod klamm;
 mod lint;
 mod process;
 mod project;
+mod simulate;
 mod summary;
 mod test;
 
@@ -20,6 +21,8 @@ enum Task {
     Test(test::Options),
     /// Runs the Java conformance suite against both klamm and Apache Kafka
     Conformance(test::Subject),
+    /// Runs many seeds of the cluster simulator, on an optimized build
+    Simulate(simulate::Options),
     /// Runs every language's formatter and linter
     Lint,
     /// Measures klamm beside Apache Kafka and kfake
@@ -32,6 +35,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Conformance(subject) => test::conformance(&subject),
+        Task::Simulate(options) => simulate::run(&options),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Codegen(options) => codegen::run(&options),

@@ -25,14 +25,19 @@ pub(crate) fn shell(directory: &str) -> Result<Shell> {
 
 /// Runs `cargo build` with these arguments, and returns the `klamm` binary that it made.
 pub(crate) fn build_klamm(arguments: &[&str]) -> Result<PathBuf> {
+    build("klamm", arguments)
+}
+
+/// Runs `cargo build` with these arguments, and returns one of the binaries that it made.
+pub(crate) fn build(binary: &str, arguments: &[&str]) -> Result<PathBuf> {
     let sh = shell("")?;
     cmd!(sh, "cargo build --locked --message-format json-render-diagnostics {arguments...}")
         .read()?
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .filter(|artifact| artifact["target"]["name"] == "klamm" && artifact["profile"]["test"] == false)
+        .filter(|artifact| artifact["target"]["name"] == binary && artifact["profile"]["test"] == false)
         .find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from))
-        .context("cargo built no klamm binary")
+        .with_context(|| format!("cargo built no {binary} binary"))
 }
 
 /// A shell in the Python suite's directory, and an interpreter that has the suite's packages.

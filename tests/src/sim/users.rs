@@ -1,0 +1,128 @@
+//! What the clients do while faults strike. Each must succeed once more after the cluster is healed.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use futures_util::future::try_join_all;
+use klamm_protocol::messages::create_topics::{CreatableTopic, CreatableTopicConfig, CreateTopicsRequest};
+use klamm_protocol::messages::produce::ProduceRequest;
+use klamm_protocol::records::{BatchBuilder, Compression};
+use klamm_protocol::{ErrorCode, PartitionIndex, Timestamp};
+use rand::distributions::uniform::{SampleRange, SampleUniform};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use tokio::time::sleep;
+use tracing::debug;
+
+use super::cluster::Cluster;
+use crate::client::{Client, eventually};
+use crate::workload::{Committer, Consumer, Producer, produce_request};
+
+const TOPIC: &str = "ledger";
+/// The sizes of the values in the partitions that are written with acks=all. The first stays in the shared log, and
+/// the others roll segments.
+const VALUE_BYTES: [usize; 3] = [4, 100, 500];
+/// It is written with acks=1 and without retries, so its replicas diverge in earnest.
+const CARELESS: PartitionIndex = PartitionIndex(VALUE_BYTES.len() as i32);
+const SEGMENT_BYTES: &str = "32768";
+
+pub async fn create_topic(cluster: &Cluster, name: &str, num_partitions: i32) -> Result<()> {
+    let configs =
+        vec![CreatableTopicConfig { name: "internal.segment.bytes".into(), value: Some(SEGMENT_BYTES.into()) }];
+    let replication_factor = cluster.layout.replication_factor();
+    let topic = CreatableTopic { name: name.into(), num_partitions, replication_factor, configs, ..Default::default() };
+    let request = CreateTopicsRequest { topics: vec![topic], ..Default::default() };
+    let mut client = Client::new(&cluster.bootstrap());
+    eventually(async || match client.call_any(7, &request).await?.topics[0].error_code {
+        ErrorCode::TOPIC_ALREADY_EXISTS => Ok(()),
+        code => Ok(code.into_result()?),
+    })
+    .await
+}
+
+pub(super) struct Users<'a> {
+    cluster: &'a Cluster,
+    bootstrap: String,
+    random: RefCell<StdRng>,
+    pub is_healed: Cell<bool>,
+}
+
+impl<'a> Users<'a> {
+    pub(super) fn new(cluster: &'a Cluster, seed: u64) -> Self {
+        let random = RefCell::new(StdRng::seed_from_u64(seed));
+        Self { cluster, bootstrap: cluster.bootstrap(), random, is_healed: Cell::new(false) }
+    }
+
+    pub(super) async fn work(&self) -> Result<()> {
+        create_topic(self.cluster, TOPIC, CARELESS.0 + 1).await?;
+        let producers = (0..).zip(VALUE_BYTES).map(|(index, bytes)| self.produce(PartitionIndex(index), bytes));
+        let consumers = (0..=CARELESS.0).map(|index| self.consume(PartitionIndex(index)));
+        tokio::try_join!(biased; try_join_all(producers), try_join_all(consumers), self.scribble(), self.commit())?;
+        Ok(())
+    }
+
+    async fn produce(&self, partition: PartitionIndex, value_bytes: usize) -> Result<()> {
+        let mut producer = Producer::new(&self.bootstrap, TOPIC, partition).await?;
+        self.repeat(150, async |is_last| {
+            producer.send_batches(self.draw(1..4), self.draw(1..4), value_bytes).await?;
+            debug!("partition {partition} has {} records", producer.acknowledged());
+            if is_last || self.draw(0..50) == 0 {
+                producer.verify().await?;
+            } else if partition != PartitionIndex(1) && self.draw(0..30) == 0 {
+                let outcome = producer.trim(self.draw(1..50)).await;
+                debug!("partition {partition} was to be trimmed: {outcome:?}");
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    async fn scribble(&self) -> Result<()> {
+        let (mut client, mut leader, mut count) = (Client::new(&self.bootstrap), None, 0);
+        let mut attempt = async || {
+            count += 1;
+            let mut builder = BatchBuilder::new();
+            builder.push(Timestamp::NONE, None, Some(format!("{count:.<100}").as_bytes()));
+            let request =
+                ProduceRequest { acks: 1, ..produce_request(TOPIC, CARELESS, &builder.build(Compression::None)) };
+            let address = match leader.take() {
+                Some(address) => address,
+                None => client.leader(TOPIC, CARELESS).await?.0,
+            };
+            client.call(&address, 12, &request).await?.responses[0].partition_responses[0].error_code.into_result()?;
+            leader = Some(address);
+            Ok(())
+        };
+        self.repeat(100, async |_| eventually(&mut attempt).await).await
+    }
+
+    async fn consume(&self, partition: PartitionIndex) -> Result<()> {
+        let mut consumer = Consumer::new(&self.bootstrap, TOPIC, partition);
+        self.repeat(500, async |is_last| consumer.poll(if is_last { i64::MAX } else { self.draw(0..20) }).await).await
+    }
+
+    async fn commit(&self) -> Result<()> {
+        let mut committer = Committer::new(&self.bootstrap, TOPIC);
+        self.repeat(200, async |_| committer.advance().await.map(drop)).await?;
+        let mut tries = 0..100;
+        while !committer.advance().await? {
+            ensure!(tries.next().is_some(), "the healed cluster takes no offset commit");
+            sleep(Duration::from_millis(200)).await;
+        }
+        Ok(())
+    }
+
+    /// Tells `round` when it is the last, which begins after the cluster is healed.
+    async fn repeat(&self, max_pause_ms: u64, mut round: impl AsyncFnMut(bool) -> Result<()>) -> Result<()> {
+        while !self.is_healed.get() {
+            round(false).await?;
+            sleep(Duration::from_millis(self.draw(0..max_pause_ms))).await;
+        }
+        round(true).await
+    }
+
+    fn draw<T: SampleUniform>(&self, range: impl SampleRange<T>) -> T {
+        self.random.borrow_mut().gen_range(range)
+    }
+}

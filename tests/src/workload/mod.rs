@@ -1,0 +1,32 @@
+//! Clients that remember what the cluster told them, and check it against what the cluster holds.
+
+mod committer;
+mod consumer;
+mod producer;
+
+use klamm_protocol::messages::fetch::{FetchPartition, FetchRequest, FetchTopic};
+use klamm_protocol::messages::produce::{PartitionProduceData, ProduceRequest, TopicProduceData};
+use klamm_protocol::records::Batch;
+use klamm_protocol::wire::Records;
+use klamm_protocol::{Offset, PartitionIndex};
+
+pub use committer::Committer;
+pub use consumer::{Consumer, read_all};
+pub use producer::Producer;
+
+/// A request that holds one batch, with acks=all.
+pub fn produce_request(topic: &str, index: PartitionIndex, batch: &Batch) -> ProduceRequest {
+    let partition_data = vec![PartitionProduceData { index, records: Some(Records::Bytes(batch.to_bytes())) }];
+    let topic_data = vec![TopicProduceData { name: topic.into(), partition_data, ..Default::default() }];
+    ProduceRequest { transactional_id: None, acks: -1, timeout_ms: 5_000, topic_data }
+}
+
+/// A request for one partition, which does not wait.
+pub fn fetch_request(topic: &str, partition: PartitionIndex, fetch_offset: Offset) -> FetchRequest {
+    let partitions =
+        vec![FetchPartition { partition, fetch_offset, partition_max_bytes: 1 << 20, ..Default::default() }];
+    FetchRequest {
+        topics: vec![FetchTopic { topic: topic.into(), partitions, ..Default::default() }],
+        ..Default::default()
+    }
+}
