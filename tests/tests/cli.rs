@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
+use klamm_protocol::PartitionIndex;
 use klamm_protocol::messages::describe_configs::{DescribeConfigsRequest, DescribeConfigsResource};
 use klamm_protocol::messages::metadata::{MetadataRequest, MetadataResponse};
 use klamm_tests::client::Client;
@@ -255,7 +256,7 @@ fn a_bad_setting_is_named_with_its_origin_and_nothing_is_written() {
         ("--set listeners=SSL://localhost:0", "only PLAINTEXT"),
         ("--set authorizer.class.name=Mine", "no authorizer"),
         ("--set zookeeper.connect=zk:2181", "ZooKeeper"),
-        ("--set process.roles=controller", "single node"),
+        ("--set process.roles=controller", "serves no clients"),
         ("--topic a/b", "name is invalid"),
         ("--topic a:1:1:retention.ms=soon", "retention.ms"),
     ] {
@@ -270,6 +271,16 @@ fn a_start_up_topic_that_the_cluster_refuses_stops_the_start() {
     let scratch = Scratch::new();
     check_refused(&mut scratch.klamm("--topic wide:1:3"), 1, &["wide", "eplication factor"]);
     check_refused(&mut scratch.klamm("--topic huge:2147483647"), 1, &["huge", "klamm.max.partitions"]);
+}
+
+#[tokio::test]
+async fn a_cap_on_replicas_lets_one_node_take_what_was_made_for_three() {
+    let scratch = Scratch::new();
+    let broker =
+        scratch.start("--topic wide:1:3 --set offsets.topic.replication.factor=3 --set klamm.max.replication.factor=1");
+    let mut client = Client::new(&broker.bootstrap);
+    assert_eq!(client.leader("wide", PartitionIndex(0)).await.unwrap().1.replica_nodes.len(), 1);
+    assert_eq!(client.coordinator("group").await.unwrap(), broker.bootstrap);
 }
 
 #[test]

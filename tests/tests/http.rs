@@ -80,8 +80,11 @@ async fn a_partitions_series_follow_its_traffic() -> Result<()> {
     let line = |name, partition, value| {
         format!(r#"klamm_partition_{name}{{node="4",topic="orders",partition="{partition}"}} {value}"#)
     };
-    let expected: Vec<_> =
-        series.into_iter().flat_map(|(name, value)| [line(name, 0, 0), line(name, 1, value)]).collect();
+    let of_logs = series.into_iter().map(|(name, value)| (name, 0, value));
+    let expected: Vec<_> = of_logs
+        .chain([("leader", 4, 4), ("isr_size", 1, 1)])
+        .flat_map(|(name, idle, busy)| [line(name, 0, idle), line(name, 1, busy)])
+        .collect();
     assert_eq!(samples(&get(&broker, "/metrics?topic=orders")?.1), expected);
 
     let (_, everything) = get(&broker, "/metrics")?;
@@ -98,8 +101,8 @@ fn a_large_scrape_is_whole_and_holds_up_no_one_while_it_is_not_read() -> Result<
     assert_eq!(get(&broker, "/readyz")?.0, 200);
     let (_, body) = status_and_body(stalled)?;
     let lines = samples(&body);
-    assert_eq!(lines.len(), 8 * 20_000);
-    assert!(lines.iter().enumerate().all(|(index, line)| line.ends_with(&format!(r#"="{}"}} 0"#, index % 20_000))));
+    assert_eq!(lines.len(), 10 * 20_000);
+    assert!(lines.iter().enumerate().all(|(index, line)| line.contains(&format!(r#"="{}"}} "#, index % 20_000))));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use futures_executor::block_on;
 use futures_util::future::{select_all, try_join_all};
 use klamm_raft::quorum::{Address, Controller};
 
-pub(crate) use observer::{Observer, PartitionFigures};
+pub(crate) use observer::{NodeFigures, Observer, PartitionFigures};
 
 use self::life::{Life, Stop};
 use crate::config::{ConfigError, NodeConfig, Settings};

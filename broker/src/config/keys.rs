@@ -143,6 +143,8 @@ settings! {
     NUM_PARTITIONS: i32 = fixed("num.partitions").default("1").at_least(1);
     /// Replicas of a topic that is created without a count.
     DEFAULT_REPLICATION_FACTOR: i32 = fixed("default.replication.factor").default("1").between(1, i16::MAX as i64);
+    /// A topic that asks for more replicas gets this many, so that applications made for three brokers run on one.
+    MAX_REPLICATION_FACTOR: Option<i16> = fixed("klamm.max.replication.factor").at_least(1);
     /// Whether a client that asks for an unknown topic may have it created.
     AUTO_CREATE_TOPICS_ENABLE: bool = fixed("auto.create.topics.enable").default("true");
     /// Whether topics can be deleted.

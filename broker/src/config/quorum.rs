@@ -91,9 +91,8 @@ impl Settings {
         }
         let quorum = QuorumConfig { is_controller, controllers, listener, companions: 1 };
         let nodes = self.brokers.map(usize::from).or(quorum.is_alone().then_some(1));
-        if let Some(nodes) =
-            nodes.filter(|&nodes| nodes > 0 && broker.get(keys::OFFSETS_TOPIC_REPLICATION_FACTOR) as usize > nodes)
-        {
+        let replicas = broker.capped_replicas(broker.get(keys::OFFSETS_TOPIC_REPLICATION_FACTOR)) as usize;
+        if let Some(nodes) = nodes.filter(|nodes| (1..replicas).contains(nodes)) {
             let reason =
                 format!("no group could find its coordinator with so few nodes; set it to {nodes}, or raise --brokers");
             return Err(self.refuse(keys::OFFSETS_TOPIC_REPLICATION_FACTOR.name(), reason));

@@ -20,12 +20,23 @@ pub struct TopicSpec {
     pub overrides: Configs,
 }
 
+impl BrokerConfig {
+    /// The replicas that a new topic gets when it asks for so many.
+    pub(super) fn capped_replicas(&self, asked: i16) -> i16 {
+        asked.min(self.get(keys::MAX_REPLICATION_FACTOR).unwrap_or(i16::MAX))
+    }
+}
+
 impl TopicSpec {
+    pub(crate) fn replication_factor(&self, broker: &BrokerConfig) -> i16 {
+        broker.capped_replicas(self.replicas.unwrap_or_else(|| broker.get(keys::DEFAULT_REPLICATION_FACTOR) as i16))
+    }
+
     /// What the controller needs to create it, with the broker's defaults filled in.
     pub(crate) fn into_command(self, id: TopicId, broker: &BrokerConfig) -> CreateTopic {
         let layout = Layout::Spread {
             partitions: self.partitions.unwrap_or_else(|| broker.get(keys::NUM_PARTITIONS)),
-            replication_factor: self.replicas.unwrap_or_else(|| broker.get(keys::DEFAULT_REPLICATION_FACTOR) as i16),
+            replication_factor: self.replication_factor(broker),
         };
         let max_cluster_partitions = broker.get(keys::MAX_PARTITIONS) as u64;
         CreateTopic { id, name: self.name, layout, configs: self.overrides, max_cluster_partitions }

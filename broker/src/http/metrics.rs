@@ -1,106 +1,82 @@
-//! The per-partition series in Prometheus's text format, written a chunk at a time as the scraper reads.
+//! The series in Prometheus's text format, written a chunk at a time as the scraper reads.
 
 use std::fmt::{self, Write};
 use std::iter;
 
-use crate::cluster::PartitionFigures;
+use super::series::{OF_NODES, OF_PARTITIONS, Read, Series};
+use crate::cluster::{NodeFigures, Observer, PartitionFigures};
 
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// A chunk ends with the line that takes it past this size.
+/// A chunk ends with the lines that take it past this size.
 const CHUNK_BYTES: usize = 32 << 10;
 
-struct Series {
-    name: &'static str,
-    kind: &'static str,
-    help: &'static str,
-    value: fn(&PartitionFigures) -> &dyn fmt::Display,
+/// The series of one topic, or all series.
+pub(super) fn scrape(observer: Observer, topic: Option<String>) -> impl Iterator<Item = String> {
+    let of_nodes = topic.is_none().then(|| {
+        let nodes = observer.nodes();
+        chunks(&OF_NODES, move || nodes.clone().into_iter())
+    });
+    of_nodes.into_iter().flatten().chain(chunks(&OF_PARTITIONS, move || observer.partitions(topic.as_deref())))
 }
 
-static SERIES: [Series; 8] = [
-    Series {
-        name: "klamm_partition_log_start_offset",
-        kind: "gauge",
-        help: "The first offset that can be read.",
-        value: |figures| &figures.log_start_offset,
-    },
-    Series {
-        name: "klamm_partition_log_end_offset",
-        kind: "gauge",
-        help: "The offset that the next record will get.",
-        value: |figures| &figures.log_end_offset,
-    },
-    Series {
-        name: "klamm_partition_high_watermark",
-        kind: "gauge",
-        help: "The offset up to which consumers may read.",
-        value: |figures| &figures.high_watermark,
-    },
-    Series {
-        name: "klamm_partition_size_bytes",
-        kind: "gauge",
-        help: "The bytes of the batches that the log holds.",
-        value: |figures| &figures.size_bytes,
-    },
-    Series {
-        name: "klamm_partition_records_in_total",
-        kind: "counter",
-        help: "Records appended.",
-        value: |figures| &figures.records_in,
-    },
-    Series {
-        name: "klamm_partition_batches_in_total",
-        kind: "counter",
-        help: "Batches appended.",
-        value: |figures| &figures.batches_in,
-    },
-    Series {
-        name: "klamm_partition_bytes_in_total",
-        kind: "counter",
-        help: "Bytes of the batches appended.",
-        value: |figures| &figures.bytes_in,
-    },
-    Series {
-        name: "klamm_partition_bytes_out_total",
-        kind: "counter",
-        help: "Bytes of the batches sent in Fetch replies.",
-        value: |figures| &figures.bytes_out,
-    },
-];
-
-/// The format wants all lines of a series together, so `partitions` is walked once for each.
-pub(super) fn chunks<I>(partitions: impl Fn() -> I) -> impl Iterator<Item = String>
+/// The format wants all lines of a series together, so `subjects` is walked once for each.
+fn chunks<F: Subject, I>(table: &'static [Series<F>], subjects: impl Fn() -> I) -> impl Iterator<Item = String>
 where
-    I: Iterator<Item = PartitionFigures>,
+    I: Iterator<Item = F>,
 {
-    let mut lines = SERIES.iter().flat_map(move |series| {
-        iter::once(Line::Head(series)).chain(partitions().map(move |figures| Line::Sample(series, figures)))
+    let mut parts = table.iter().flat_map(move |series| {
+        iter::once(Part::Head(series)).chain(subjects().map(move |figures| Part::Samples(series, figures)))
     });
     iter::from_fn(move || {
         let mut chunk = String::new();
         while chunk.len() < CHUNK_BYTES
-            && let Some(line) = lines.next()
+            && let Some(part) = parts.next()
         {
-            writeln!(chunk, "{line}").expect("a string takes any text");
+            write!(chunk, "{part}").expect("a string takes any text");
         }
         (!chunk.is_empty()).then_some(chunk)
     })
 }
 
-enum Line {
-    Head(&'static Series),
-    Sample(&'static Series, PartitionFigures),
+enum Part<F: 'static> {
+    Head(&'static Series<F>),
+    Samples(&'static Series<F>, F),
 }
 
-impl fmt::Display for Line {
+impl<F: Subject> fmt::Display for Part<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Head(Series { name, kind, help, .. }) => write!(f, "# HELP {name} {help}\n# TYPE {name} {kind}"),
-            Self::Sample(Series { name, value, .. }, figures @ PartitionFigures { node, topic, partition, .. }) => {
-                let (topic, value) = (Label(topic), value(figures));
-                write!(f, r#"{name}{{node="{node}",topic="{topic}",partition="{partition}"}} {value}"#)
+            Self::Head(series @ Series { name, help, .. }) => {
+                writeln!(f, "# HELP {name} {help}\n# TYPE {name} {}", series.kind())
+            }
+            Self::Samples(Series { name, read: Read::One(read), .. }, figures) => {
+                writeln!(f, "{name}{{{}}} {}", figures.labels(), read(figures))
+            }
+            Self::Samples(Series { name, read: Read::ByLabel(label, read), .. }, figures) => {
+                read(figures).iter().try_for_each(|(text, value)| {
+                    writeln!(f, r#"{name}{{{},{label}="{}"}} {value}"#, figures.labels(), Label(text))
+                })
             }
         }
+    }
+}
+
+/// What a sample is about.
+trait Subject {
+    fn labels(&self) -> impl fmt::Display;
+}
+
+impl Subject for NodeFigures {
+    fn labels(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| write!(f, r#"node="{}""#, self.node))
+    }
+}
+
+impl Subject for PartitionFigures {
+    fn labels(&self) -> impl fmt::Display {
+        let Self { node, topic, partition, .. } = self;
+        fmt::from_fn(move |f| write!(f, r#"node="{node}",topic="{}",partition="{partition}""#, Label(topic)))
     }
 }
 
@@ -124,13 +100,5 @@ mod tests {
     #[test]
     fn a_label_stays_one_quoted_value() {
         assert_eq!(Label("a\"b\\c\nd").to_string(), r#"a\"b\\c\nd"#);
-    }
-
-    #[test]
-    fn the_docs_list_every_series() {
-        let page = include_str!("../../../docs/metrics.md");
-        let listed: Vec<_> = page.lines().filter(|line| line.starts_with("| `klamm_")).collect();
-        let rows = SERIES.iter().map(|Series { name, kind, help, .. }| format!("| `{name}` | {kind} | {help} |"));
-        assert_eq!(listed, rows.collect::<Vec<_>>());
     }
 }

@@ -2,6 +2,7 @@
 
 mod metrics;
 mod routes;
+mod series;
 mod server;
 
 pub(crate) use server::HttpServer;

@@ -40,7 +40,7 @@ struct Filter {
 
 async fn scrape(State(observed): State<Observed>, Query(filter): Query<Filter>) -> Response {
     let Some(observer) = observed.get().cloned() else { return NOT_READY.into_response() };
-    let chunks = metrics::chunks(move || observer.partitions(filter.topic.as_deref()));
+    let chunks = metrics::scrape(observer, filter.topic);
     let body = Body::from_stream(stream::iter(chunks.map(Ok::<_, Infallible>)));
     ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], body).into_response()
 }

@@ -6,14 +6,12 @@ use tracing::info;
 
 use super::NodeError;
 use crate::api::Broker;
-use crate::config::keys;
 
 /// Waits for the brokers that they need, and creates those that do not exist.
 pub(super) async fn create(broker: &Broker, quorum: &Quorum) -> Result<(), NodeError> {
     let (node, view) = (&broker.node, broker.replicas.view());
     let missing: Vec<_> = node.topics.iter().filter(|topic| view.image.topic(&topic.name).is_none()).collect();
-    let default_replicas = view.config.get(keys::DEFAULT_REPLICATION_FACTOR) as usize;
-    let replicas = missing.iter().map(|topic| topic.replicas.map_or(default_replicas, |count| count as usize)).max();
+    let replicas = missing.iter().map(|topic| topic.replication_factor(&view.config) as usize).max();
     // Where all brokers are known, asking for more is an error. Elsewhere the others may be about to start.
     let is_closed = node.quorum.is_alone() || node.quorum.companions > 1;
     let needed = if is_closed { node.quorum.companions } else { replicas.unwrap_or(1) };

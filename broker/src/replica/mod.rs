@@ -22,6 +22,6 @@ pub(crate) use handle::{ReadLimit, Replica};
 pub(crate) use offsets::Lookup;
 pub(crate) use replicas::{Identity, Replicas};
 pub use slot::ReplicaState;
-pub(crate) use slot::{Figures, Traffic};
+pub(crate) use slot::Figures;
 pub(crate) use upkeep::Recovered;
 pub(crate) use view::{LocalTopic, TopicRef, View};

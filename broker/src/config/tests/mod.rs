@@ -1,6 +1,7 @@
 //! Settings from input to effect: layers, listeners, refusals, topics and descriptions.
 
 mod altering;
+mod clusters;
 mod describing;
 mod docs;
 mod input;

@@ -1,0 +1,37 @@
+//! The settings of a node among others.
+
+use super::{node, settings};
+
+const COMBINED: &str = "listeners=PLAINTEXT://:1,C://:2 controller.listener.names=C";
+const ONLY_BROKER: &str = "process.roles=broker controller.quorum.bootstrap.servers=a:2";
+
+#[test]
+fn the_offsets_topic_fits_the_cluster_unless_it_is_set() {
+    let voters = format!("{COMBINED} controller.quorum.voters=1@a:2,2@b:2");
+    assert_eq!(node("").offsets_replicas(1), 1);
+    assert_eq!(node(&voters).offsets_replicas(1), 2);
+    assert_eq!(node(&format!("{voters},3@c:2,4@d:2")).offsets_replicas(1), 3);
+    assert_eq!([2, 5].map(|brokers| node(ONLY_BROKER).offsets_replicas(brokers)), [2, 3]);
+    assert_eq!(node(&format!("{ONLY_BROKER} offsets.topic.replication.factor=4")).offsets_replicas(2), 4);
+}
+
+#[test]
+fn a_node_on_every_interface_goes_by_its_name_among_the_voters() {
+    let host = |voters| node(&format!("{COMBINED} controller.quorum.voters={voters}")).endpoints().remove(0).host;
+    assert_eq!(host("1@a:2,2@b:2"), "a");
+    assert_eq!(host("1@localhost:2,2@127.0.0.1:3"), "127.0.0.1");
+}
+
+#[test]
+fn a_count_of_brokers_that_cannot_work_is_refused() {
+    for (settings, expected) in [
+        (settings("").brokers(0), "between 1 and 64"),
+        (settings("").brokers(65), "between 1 and 64"),
+        (settings("").brokers(3).port(65534), "would pass 65535"),
+        (settings(ONLY_BROKER).brokers(3), "a cluster of its own"),
+        (settings("offsets.topic.replication.factor=3").brokers(2), "set it to 2"),
+    ] {
+        let error = settings.resolve_nodes().unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
