@@ -10,7 +10,7 @@ use klamm_raft::quorum::{Address, Controller};
 pub(crate) use observer::{NodeFigures, Observer, PartitionFigures};
 
 use self::life::{Life, Stop};
-use crate::config::{ConfigError, NodeConfig, Settings};
+use crate::config::{ConfigError, NodeConfig, Settings, record_count};
 use crate::node::NodeError;
 
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +60,8 @@ impl Cluster {
         }
         try_join_all(lives.iter().zip(&configs).map(|(life, config)| life.start(config.quorum.controllers.clone())))
             .await?;
+        record_count(&configs)
+            .map_err(|cause| NodeError::new(format!("cannot write to the data directory: {cause}")))?;
         let members = configs.into_iter().zip(lives).map(|(config, life)| Member { config, life: Some(life) });
         Ok(Self { members: members.collect(), observer })
     }

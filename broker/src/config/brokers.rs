@@ -1,14 +1,17 @@
 //! `--brokers N`: from one node's settings to those of a whole cluster in one process.
 
 use std::net::Ipv4Addr;
+use std::{fs, io};
 
 use klamm_protocol::NodeId;
 
-use super::{Advertised, BindAddress, ConfigError, Listener, NodeConfig, QuorumConfig, Settings};
+use super::{Advertised, BindAddress, ConfigError, Listener, NodeConfig, QuorumConfig, Settings, keys, value::Value};
 
 const MAX_BROKERS: u16 = 64;
 /// Further nodes are brokers only, since more voters would make the quorum slower and no safer.
 const MAX_VOTERS: u16 = 5;
+const COUNT_FILE: &str = "brokers";
+const FOR_FOLLOWERS: &str = "KLAMM_FOLLOWERS";
 
 impl Settings {
     /// The nodes of this process. Where there are several, they learn each other's controller ports once those are open.
@@ -26,12 +29,10 @@ impl Settings {
                 "it makes a cluster of its own; remove process.roles and the controller.quorum settings",
             ));
         }
-        // Either mix-up would start an empty cluster, and look like lost data.
-        let (of_one, of_several) = (first.data_dir.join("lock").exists(), node_dir(&first, 1).join("lock").exists());
-        if of_one && count > 1 || of_several && count == 1 {
-            let kind = if of_one { "a single node" } else { "several nodes" };
+        // Another count would start an empty cluster, or one that lacks replicas, and look like lost data.
+        if let Some(found) = nodes_on_disk(&first).filter(|&found| found != count) {
             return Err(refuse(&format!(
-                "{:?} holds the data of {kind}; change --brokers or --data-dir",
+                "{:?} holds the data of {found} node(s); start it with --brokers {found}, or choose another --data-dir",
                 first.data_dir
             )));
         }
@@ -54,15 +55,34 @@ fn sibling(first: &NodeConfig, index: u16, count: u16) -> Option<NodeConfig> {
             *port = counted_up(*port)?;
         }
     }
+    // What clients are told may lie behind a port mapping, which the nodes themselves cannot reach.
+    if node.listeners.iter().any(|listener| listener.advertised != Advertised::default()) {
+        node.listeners.push(private_listener(FOR_FOLLOWERS));
+        let name = (keys::INTER_BROKER_LISTENER_NAME.name(), Value::Text(FOR_FOLLOWERS.into()));
+        node.broker = node.broker.with_static([name]);
+    }
     let is_controller = index < MAX_VOTERS;
-    let listener = is_controller.then(|| Listener {
-        name: "CONTROLLER".into(),
-        addresses: vec![BindAddress { ip: Ipv4Addr::LOCALHOST.into(), optional: false }],
-        port: 0,
-        advertised: Advertised::default(),
-    });
+    let listener = is_controller.then(|| private_listener("CONTROLLER"));
     node.quorum = QuorumConfig { is_controller, controllers: Vec::new(), listener, companions: count.into() };
     Some(node.described(count.into()))
+}
+
+fn private_listener(name: &str) -> Listener {
+    let addresses = vec![BindAddress { ip: Ipv4Addr::LOCALHOST.into(), optional: false }];
+    Listener { name: name.into(), addresses, port: 0, advertised: Advertised::default() }
+}
+
+/// Notes how many nodes share a data directory. Their own directories do not tell, since one may have been wiped.
+pub(crate) fn record_count(nodes: &[NodeConfig]) -> io::Result<()> {
+    let path = nodes[0].data_dir.with_file_name(COUNT_FILE);
+    if nodes.len() == 1 || path.exists() { Ok(()) } else { fs::write(path, format!("{}\n", nodes.len())) }
+}
+
+fn nodes_on_disk(first: &NodeConfig) -> Option<u16> {
+    if first.data_dir.join("lock").exists() {
+        return Some(1);
+    }
+    fs::read_to_string(first.data_dir.join(COUNT_FILE)).ok()?.trim().parse().ok()
 }
 
 fn node_dir(first: &NodeConfig, id: u16) -> std::path::PathBuf {

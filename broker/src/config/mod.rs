@@ -29,6 +29,7 @@ pub(crate) use self::{
     address::BindAddress,
     alter::{Alteration, Edit, Owner},
     broker::{BrokerConfig, cluster_configs},
+    brokers::record_count,
     describe::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_topic},
     listeners::Listener,
     node::{HttpConfig, NodeConfig},

@@ -73,7 +73,7 @@ impl Settings {
     ) -> Result<QuorumConfig, ConfigError> {
         let roles = broker.get(keys::PROCESS_ROLES);
         let [is_broker, is_controller] = ["broker", "controller"].map(|role| roles.iter().any(|named| named == role));
-        let (controllers, listener) = (self.controllers(broker)?, listeners.controller()?);
+        let (mut controllers, listener) = (self.controllers(broker)?, listeners.controller()?);
         let problem = match (is_broker, is_controller) {
             (false, false) => return Err(self.refuse(keys::PROCESS_ROLES.name(), "name broker, controller or both")),
             (true, _) if for_clients.is_empty() => "there is no listener for clients",
@@ -84,10 +84,17 @@ impl Settings {
             (_, true) if listener.is_none() && controllers.len() > 1 => {
                 "the other controllers need a listener here; add one, and name it in controller.listener.names"
             }
+            (_, true) if self.port == Some(0) && controllers.len() > 1 => {
+                "--port 0 would move the controller listener to where the other controllers do not look; name a port"
+            }
             _ => "",
         };
         if !problem.is_empty() {
             return Err(listeners.refuse(problem));
+        }
+        // The only controller is this node, whose listener has moved away from the address that is listed for it.
+        if is_controller && self.port == Some(0) {
+            controllers.retain(|controller| controller.id.is_some());
         }
         let quorum = QuorumConfig { is_controller, controllers, listener, companions: 1 };
         let nodes = self.brokers.map(usize::from).or(quorum.is_alone().then_some(1));

@@ -21,7 +21,7 @@ pub(crate) use commit::Commit;
 pub(crate) use handle::{ReadLimit, Replica};
 pub(crate) use offsets::Lookup;
 pub(crate) use replicas::{Identity, Replicas};
-pub use slot::ReplicaState;
 pub(crate) use slot::Figures;
+pub use slot::ReplicaState;
 pub(crate) use upkeep::Recovered;
 pub(crate) use view::{LocalTopic, TopicRef, View};

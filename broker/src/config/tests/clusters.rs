@@ -1,6 +1,6 @@
 //! The settings of a node among others.
 
-use super::{node, settings};
+use super::{check_refused, node, settings};
 
 const COMBINED: &str = "listeners=PLAINTEXT://:1,C://:2 controller.listener.names=C";
 const ONLY_BROKER: &str = "process.roles=broker controller.quorum.bootstrap.servers=a:2";
@@ -20,6 +20,13 @@ fn a_node_on_every_interface_goes_by_its_name_among_the_voters() {
     let host = |voters| node(&format!("{COMBINED} controller.quorum.voters={voters}")).endpoints().remove(0).host;
     assert_eq!(host("1@a:2,2@b:2"), "a");
     assert_eq!(host("1@localhost:2,2@127.0.0.1:3"), "127.0.0.1");
+}
+
+#[test]
+fn only_a_lone_controller_can_take_a_free_port() {
+    let with = |servers| settings(&format!("{COMBINED} controller.quorum.bootstrap.servers={servers}")).port(0);
+    assert_eq!(with("a:2").resolve().unwrap().quorum.controllers, []);
+    check_refused(with("a:2,b:2"), &["--port 0"]);
 }
 
 #[test]
