@@ -46,5 +46,5 @@ fn node() -> Result<()> {
 
 fn shell() -> Result<()> {
     let sh = project::shell("")?;
-    Ok(cmd!(sh, "shellcheck .ci/run").run()?)
+    Ok(cmd!(sh, "shellcheck .ci/run docker/run docker/health").run()?)
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod codegen;
+mod image;
 mod klamm;
 mod lint;
 mod process;
@@ -27,6 +28,8 @@ enum Task {
     Lint,
     /// Measures klamm beside Apache Kafka and kfake
     Bench(bench::Options),
+    /// Builds and runs the container image with buildah, without a Docker engine
+    Image(image::Options),
     /// Derives protocol/src/messages from the specs in Kafka's jars
     Codegen(codegen::Options),
 }
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<()> {
         Task::Simulate(options) => simulate::run(&options),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
+        Task::Image(options) => image::run(&options),
         Task::Codegen(options) => codegen::run(&options),
     }
 }

@@ -30,8 +30,13 @@ pub(crate) fn build_klamm(arguments: &[&str]) -> Result<PathBuf> {
 
 /// Runs `cargo build` with these arguments, and returns one of the binaries that it made.
 pub(crate) fn build(binary: &str, arguments: &[&str]) -> Result<PathBuf> {
+    build_with("build", binary, arguments)
+}
+
+/// The same with any command of cargo's that builds.
+pub(crate) fn build_with(command: &str, binary: &str, arguments: &[&str]) -> Result<PathBuf> {
     let sh = shell("")?;
-    cmd!(sh, "cargo build --locked --message-format json-render-diagnostics {arguments...}")
+    cmd!(sh, "cargo {command} --locked --message-format json-render-diagnostics {arguments...}")
         .read()?
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
