@@ -1,40 +1,19 @@
 //! The HTTP port of the real binary: health, metrics and its bounds.
 
-use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use klamm_protocol::messages::delete_records::{DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic};
 use klamm_protocol::{Offset, PartitionIndex};
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::klamm;
-use klamm_tests::process::Process;
+use klamm_tests::process::{Process, ask, get, status_and_body};
 use klamm_tests::workload::{Producer, fetch_request};
 use tempfile::{TempDir, tempdir};
 
 fn start(args: &str) -> (Process, TempDir) {
     let directory = tempdir().unwrap();
     (Process::start(klamm!().current_dir(&directory).args(["--port", "0"]).args(args.split_whitespace())), directory)
-}
-
-/// Asks in HTTP/1.0, so that the body comes without chunk headers.
-fn ask(broker: &Process, path: &str) -> Result<TcpStream> {
-    let mut stream = TcpStream::connect(&broker.http)?;
-    stream.set_read_timeout(Some(Duration::from_secs(60)))?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
-    Ok(stream)
-}
-
-fn status_and_body(mut stream: TcpStream) -> Result<(u16, String)> {
-    let mut reply = String::new();
-    stream.read_to_string(&mut reply)?;
-    let (head, body) = reply.split_once("\r\n\r\n").context("no head")?;
-    Ok((head.split(' ').nth(1).context("no status")?.parse()?, body.into()))
-}
-
-fn get(broker: &Process, path: &str) -> Result<(u16, String)> {
-    status_and_body(ask(broker, path)?)
 }
 
 fn samples(body: &str) -> Vec<&str> {
@@ -44,10 +23,10 @@ fn samples(body: &str) -> Vec<&str> {
 #[test]
 fn health_and_readiness_answer_once_the_ready_line_is_out() -> Result<()> {
     let (broker, _directory) = start("");
-    assert_eq!(get(&broker, "/healthz")?.0, 200);
-    assert_eq!(get(&broker, "/readyz")?.0, 200);
-    assert_eq!(get(&broker, "/nothing")?.0, 404);
-    assert_eq!(get(&broker, "/metrics?topic=a&topic=b")?.0, 400);
+    assert_eq!(get(&broker.http, "/healthz")?.0, 200);
+    assert_eq!(get(&broker.http, "/readyz")?.0, 200);
+    assert_eq!(get(&broker.http, "/nothing")?.0, 404);
+    assert_eq!(get(&broker.http, "/metrics?topic=a&topic=b")?.0, 400);
     Ok(())
 }
 
@@ -85,20 +64,20 @@ async fn a_partitions_series_follow_its_traffic() -> Result<()> {
         .chain([("leader", 4, 4), ("isr_size", 1, 1)])
         .flat_map(|(name, idle, busy)| [line(name, 0, idle), line(name, 1, busy)])
         .collect();
-    assert_eq!(samples(&get(&broker, "/metrics?topic=orders")?.1), expected);
+    assert_eq!(samples(&get(&broker.http, "/metrics?topic=orders")?.1), expected);
 
-    let (_, everything) = get(&broker, "/metrics")?;
+    let (_, everything) = get(&broker.http, "/metrics")?;
     assert!(everything.contains(r#"topic="other""#) && expected.iter().all(|line| everything.contains(line)));
-    assert_eq!(samples(&get(&broker, "/metrics?topic=%22unknown%0A")?.1), [""; 0]);
+    assert_eq!(samples(&get(&broker.http, "/metrics?topic=%22unknown%0A")?.1), [""; 0]);
     Ok(())
 }
 
 #[test]
 fn a_large_scrape_is_whole_and_holds_up_no_one_while_it_is_not_read() -> Result<()> {
     let (broker, _directory) = start("--topic wide:20000");
-    let stalled = ask(&broker, "/metrics?topic=wide")?;
+    let stalled = ask(&broker.http, "/metrics?topic=wide")?;
     stalled.peek(&mut [0])?;
-    assert_eq!(get(&broker, "/readyz")?.0, 200);
+    assert_eq!(get(&broker.http, "/readyz")?.0, 200);
     let (_, body) = status_and_body(stalled)?;
     let lines = samples(&body);
     assert_eq!(lines.len(), 10 * 20_000);
@@ -113,7 +92,7 @@ async fn connections_past_the_limit_are_refused_until_others_close() -> Result<(
     assert_eq!(status_and_body(TcpStream::connect(&broker.http)?)?, (503, "too many connections\n".into()));
     drop(idle);
     eventually(async || {
-        ensure!(get(&broker, "/healthz")?.0 == 200, "still refused");
+        ensure!(get(&broker.http, "/healthz")?.0 == 200, "still refused");
         Ok(())
     })
     .await

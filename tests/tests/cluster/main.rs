@@ -1,0 +1,11 @@
+//! Clusters of real nodes, in one process and in several.
+
+mod compose;
+mod failover;
+mod forming;
+mod load;
+mod nodes;
+mod one_process;
+mod refusals;
+mod replication;
+mod requests;
