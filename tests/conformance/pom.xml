@@ -8,6 +8,8 @@
 
   <properties>
     <broker>klamm</broker>
+    <broker.nodes>1</broker.nodes>
+    <groups>!cluster</groups>
     <klamm.binary>${project.basedir}/../../target/debug/klamm</klamm.binary>
     <kafka.version>4.4.0</kafka.version>
     <maven.compiler.release>17</maven.compiler.release>
@@ -98,6 +100,7 @@
           <useManifestOnlyJar>false</useManifestOnlyJar>
           <systemPropertyVariables>
             <broker>${broker}</broker>
+            <broker.nodes>${broker.nodes}</broker.nodes>
             <klamm.binary>${klamm.binary}</klamm.binary>
             <brokers.dir>${project.build.directory}/brokers</brokers.dir>
             <log.file>${project.build.directory}/clients.log</log.file>
@@ -108,6 +111,18 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>three-nodes</id>
+      <activation>
+        <property>
+          <name>broker.nodes</name>
+          <value>3</value>
+        </property>
+      </activation>
+      <properties>
+        <groups>!one-node</groups>
+      </properties>
+    </profile>
     <profile>
       <id>kafka</id>
       <activation>

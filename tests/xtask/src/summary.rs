@@ -46,7 +46,7 @@ impl Summary {
         println!("\n=== summary");
         let (mut passed, mut failed, mut skipped) = (0, 0, 0);
         for (name, outcome) in &self.outcomes {
-            println!("{name:<12} {outcome}");
+            println!("{name:<14} {outcome}");
             match outcome {
                 Outcome::Passed { .. } => passed += 1,
                 Outcome::Failed(_) => failed += 1,

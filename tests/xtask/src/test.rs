@@ -20,9 +20,10 @@ struct Suite {
 
 const JAVA_TOOLS: &[&str] = &["java", "mvn"];
 
-const SUITES: [Suite; 6] = [
+const SUITES: [Suite; 7] = [
     Suite { name: "rust", tools: &["cargo"], run: rust },
-    Suite { name: "java", tools: JAVA_TOOLS, run: java },
+    Suite { name: "java", tools: JAVA_TOOLS, run: |binary| java(binary, 1) },
+    Suite { name: "java-cluster", tools: JAVA_TOOLS, run: |binary| java(binary, 3) },
     Suite { name: "python", tools: &["python3"], run: python },
     Suite { name: "kcat", tools: &["python3", "kcat"], run: kcat },
     Suite { name: "go", tools: &["go"], run: go },
@@ -69,8 +70,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 pub(crate) fn conformance(subject: &Subject) -> Result<()> {
     let binary = subject.binary()?;
     let mut summary = Summary::default();
-    summary.check("klamm", JAVA_TOOLS, || java(&binary));
+    summary.check("klamm", JAVA_TOOLS, || java(&binary, 1));
+    summary.check("klamm-cluster", JAVA_TOOLS, || java(&binary, 3));
     summary.check("kafka", JAVA_TOOLS, || project::maven(&["test", "-Dbroker=kafka"]));
+    summary.check("kafka-cluster", JAVA_TOOLS, || project::maven(&["test", "-Dbroker=kafka", "-Dbroker.nodes=3"]));
     summary.finish()
 }
 
@@ -79,8 +82,9 @@ fn rust(_: &Path) -> Result<()> {
     Ok(cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?)
 }
 
-fn java(binary: &Path) -> Result<()> {
-    project::maven(&["test", "-Dbroker=klamm", &format!("-Dklamm.binary={}", binary.display())])
+fn java(binary: &Path, nodes: usize) -> Result<()> {
+    let (binary, nodes) = (format!("-Dklamm.binary={}", binary.display()), format!("-Dbroker.nodes={nodes}"));
+    project::maven(&["test", "-Dbroker=klamm", &binary, &nodes])
 }
 
 fn python(binary: &Path) -> Result<()> {

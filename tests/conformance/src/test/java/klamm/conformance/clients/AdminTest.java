@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import klamm.conformance.harness.Batch;
 import klamm.conformance.harness.BrokerTest;
+import klamm.conformance.harness.Cluster;
 import klamm.conformance.harness.Partition;
 import klamm.conformance.harness.Topic;
 import org.apache.kafka.clients.admin.Admin;
@@ -68,8 +69,9 @@ class AdminTest extends BrokerTest {
     @Test
     void describesTheCluster() throws Exception {
         DescribeClusterResult cluster = admin.describeCluster();
-        assertEquals(new Node(NODE, address().host(), address().port()), only(cluster.nodes().get()));
-        assertEquals(NODE, cluster.controller().get().id());
+        assertEquals(Cluster.NODES, cluster.nodes().get().stream().map(Node::id).sorted().toList());
+        assertTrue(cluster.nodes().get().contains(new Node(NODE, address().host(), address().port())));
+        assertTrue(Cluster.NODES.contains(cluster.controller().get().id()));
         assertTrue(admin.describeFeatures().featureMetadata().get().finalizedFeatures()
             .containsKey("metadata.version"));
         assertInstanceOf(SecurityDisabledException.class,
@@ -82,8 +84,10 @@ class AdminTest extends BrokerTest {
         Uuid id = admin.createTopics(List.of(new NewTopic(name, Optional.empty(), Optional.empty()))).topicId(name)
             .get();
         admin.createPartitions(Map.of(name, NewPartitions.increaseTo(5))).all().get();
-        Topic topic = new Topic(wire, name, id);
-        topic.partition(4).awaitLeader();
+        for (int node : Cluster.NODES) {
+            Topic topic = new Topic(connect(node), name, id);
+            eventually(() -> assertEquals(5, topic.metadata().partitions().size()));
+        }
         assertTrue(admin.listTopics().names().get().contains(name));
         var paged = new DescribeTopicsOptions().partitionSizeLimitPerResponse(2);
         TopicDescription described = admin.describeTopics(List.of(name), paged).allTopicNames().get().get(name);

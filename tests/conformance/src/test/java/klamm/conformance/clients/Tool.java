@@ -14,10 +14,14 @@ import org.apache.kafka.common.utils.internals.Exit;
 import org.apache.kafka.tools.ConfigCommand;
 import org.apache.kafka.tools.ConsoleProducer;
 import org.apache.kafka.tools.DumpLogSegments;
+import org.apache.kafka.tools.FeatureCommand;
 import org.apache.kafka.tools.GetOffsetShell;
+import org.apache.kafka.tools.LeaderElectionCommand;
+import org.apache.kafka.tools.MetadataQuorumCommand;
 import org.apache.kafka.tools.TopicCommand;
 import org.apache.kafka.tools.consumer.ConsoleConsumer;
 import org.apache.kafka.tools.consumer.group.ConsumerGroupCommand;
+import org.apache.kafka.tools.reassign.ReassignPartitionsCommand;
 
 /** Kafka's command-line tools, run in this JVM. They use the standard streams, so only one may run at a time. */
 enum Tool {
@@ -26,7 +30,11 @@ enum Tool {
     CONSOLE_PRODUCER(ConsoleProducer::main),
     CONSUMER_GROUPS(ConsumerGroupCommand::main),
     DUMP_LOG(DumpLogSegments::main),
+    FEATURES(FeatureCommand::main),
     GET_OFFSETS(GetOffsetShell::main),
+    LEADER_ELECTION(LeaderElectionCommand::main),
+    METADATA_QUORUM(MetadataQuorumCommand::main),
+    REASSIGN_PARTITIONS(ReassignPartitionsCommand::main),
     TOPICS(TopicCommand::main);
 
     private interface Main {

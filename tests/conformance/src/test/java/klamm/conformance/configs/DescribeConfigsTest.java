@@ -10,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.stream.Stream;
 import klamm.conformance.harness.BrokerTest;
+import klamm.conformance.harness.Cluster;
 import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Settings;
 import klamm.conformance.harness.Topic;
@@ -146,7 +147,8 @@ class DescribeConfigsTest extends BrokerTest {
     @Test
     void listsResourcesOfTheTypesAskedFor() {
         Topic topic = newTopic(1);
-        assertEquals(List.of("BROKER " + NODE), resources(ConfigResource.Type.BROKER));
+        assertEquals(map(Cluster.NODES, node -> "BROKER " + node),
+            resources(ConfigResource.Type.BROKER).stream().sorted().toList());
         assertEquals(List.of(), resources(ConfigResource.Type.CLIENT_METRICS, ConfigResource.Type.GROUP));
         assertTrue(resources(ConfigResource.Type.TOPIC).contains("TOPIC " + topic.name()));
         ListConfigResourcesResponseData reply = wire.call(

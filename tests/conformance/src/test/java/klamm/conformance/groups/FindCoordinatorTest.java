@@ -8,7 +8,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import java.util.List;
 import klamm.conformance.harness.Address;
 import klamm.conformance.harness.BrokerTest;
+import klamm.conformance.harness.Cluster;
 import klamm.conformance.harness.EveryVersion;
+import klamm.conformance.harness.Group;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData.Coordinator;
@@ -19,7 +21,7 @@ import org.junit.jupiter.api.Test;
 /** FindCoordinator. */
 class FindCoordinatorTest extends BrokerTest {
     @EveryVersion(ApiKeys.FIND_COORDINATOR)
-    void namesThisNodeForEveryGroup(int version) {
+    void namesTheCoordinatorOfEveryGroup(int version) {
         String id = newGroup().id();
         if (version < 4) {
             FindCoordinatorResponseData reply = wire.call(new FindCoordinatorRequestData().setKey(id), version);
@@ -30,9 +32,15 @@ class FindCoordinatorTest extends BrokerTest {
             List<String> keys = List.of(id, "", "grüße");
             FindCoordinatorResponseData reply = wire.call(
                 new FindCoordinatorRequestData().setCoordinatorKeys(keys), version);
-            assertEquals(map(keys, key -> new Coordinator().setKey(key).setNodeId(NODE).setHost(address().host())
-                .setPort(address().port())), map(reply.coordinators(), found -> found.setErrorMessage("")));
+            assertEquals(map(keys, this::coordinator), map(reply.coordinators(), found -> found.setErrorMessage("")));
         }
+    }
+
+    /** The node that does serve the group. */
+    private Coordinator coordinator(String key) {
+        int node = Group.coordinator(findGroup(key).wire(), key);
+        Address address = Cluster.brokers(wire).get(node);
+        return new Coordinator().setKey(key).setNodeId(node).setHost(address.host()).setPort(address.port());
     }
 
     @Test

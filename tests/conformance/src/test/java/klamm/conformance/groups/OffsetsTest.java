@@ -130,7 +130,7 @@ class OffsetsTest extends GroupTest {
 
     @Test
     void theEmptyGroupIdCanHoldOffsets() {
-        Group nameless = Group.find(wire, "");
+        Group nameless = findGroup("");
         nameless.store(partition, 4);
         assertEquals(4, nameless.committed(partition).offset());
     }

@@ -25,10 +25,10 @@ public abstract class BrokerProcess {
 
     /** Starts the broker under test with Kafka's defaults, but for the given KEY=VALUE settings. */
     public static BrokerProcess strict(String name, String... settings) throws Exception {
-        BrokerProcess broker = switch (Flavor.current()) {
-            case KLAMM -> new KlammProcess(name, List.of("--strict"), List.of(settings));
-            case KAFKA -> new KafkaProcess(name, List.of(settings));
-        };
+        if (Flavor.current() == Flavor.KAFKA) {
+            return Cluster.start(name, 1, settings).node(NODE_ID);
+        }
+        BrokerProcess broker = new KlammProcess(name, List.of("--strict"), List.of(settings));
         return broker.startUntilExit();
     }
 
@@ -41,7 +41,7 @@ public abstract class BrokerProcess {
     public abstract Address address();
 
     /** Returns once requests will succeed. */
-    abstract void start() throws Exception;
+    public abstract void start() throws Exception;
 
     /** The exit status after SIGTERM. */
     abstract int cleanExitStatus();
@@ -50,11 +50,28 @@ public abstract class BrokerProcess {
         return home.resolve("data");
     }
 
-    /** Stops the broker with SIGTERM and starts it on the same port. */
-    public final void restart() throws Exception {
+    /** Stops the broker with SIGTERM. */
+    public final void stop() throws InterruptedException {
         process.destroy();
         assertTrue(process.waitFor(Checks.PATIENCE.toSeconds(), TimeUnit.SECONDS), "still running after SIGTERM");
         assertEquals(cleanExitStatus(), process.exitValue(), "exit status after SIGTERM");
+    }
+
+    /** Stops the broker with SIGKILL. */
+    public final void kill() {
+        if (process != null) {
+            process.destroyForcibly().onExit().join();
+        }
+    }
+
+    /** Sends a signal, such as STOP or CONT. */
+    public final void signal(String name) throws Exception {
+        assertEquals(0, new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid()).start().waitFor());
+    }
+
+    /** Stops the broker with SIGTERM and starts it on the same port. */
+    public final void restart() throws Exception {
+        stop();
         start();
     }
 
@@ -91,11 +108,5 @@ public abstract class BrokerProcess {
         Runtime.getRuntime().addShutdownHook(new Thread(this::discard));
         start();
         return this;
-    }
-
-    private void kill() {
-        if (process != null) {
-            process.destroyForcibly().onExit().join();
-        }
     }
 }

@@ -1,5 +1,6 @@
 package klamm.conformance.harness;
 
+import static klamm.conformance.harness.Checks.askUntil;
 import static klamm.conformance.harness.Checks.unique;
 
 import java.util.ArrayList;
@@ -21,12 +22,20 @@ public abstract class BrokerTest {
     }
 
     protected final Connection connect() {
-        Connection connection = new Connection(address());
+        return connect(address());
+    }
+
+    protected final Connection connect(int node) {
+        return connect(Cluster.brokers(wire).get(node));
+    }
+
+    protected final Connection connect(Address node) {
+        Connection connection = new Connection(node);
         connections.add(connection);
         return connection;
     }
 
-    /** A topic with the given KEY=VALUE settings, ready for use. */
+    /** A topic with the given KEY=VALUE settings and a replica on every node, led by NODE and ready for use. */
     protected final Topic newTopic(int partitions, String... settings) {
         return Topic.create(wire, partitions, settings);
     }
@@ -36,9 +45,21 @@ public abstract class BrokerTest {
         return newTopic(1, settings).partition(0);
     }
 
-    /** An unused group id whose coordinator is ready. */
+    /** A partition that the cluster placed, through a connection to its leader and ready for use. */
+    protected final Partition atLeader(Partition partition) {
+        Partition led = partition.on(connect(new Placement(partition).describe().leaderId()));
+        led.awaitLeader();
+        return led;
+    }
+
+    /** An unused group id whose coordinator is NODE, and ready. */
     protected final Group newGroup() {
-        return Group.find(wire, unique("group"));
+        return Group.find(wire, askUntil(() -> unique("group"), id -> Group.coordinator(wire, id) == NODE));
+    }
+
+    /** A group with this id, through a connection to its coordinator. */
+    protected final Group findGroup(String id) {
+        return Group.find(connect(askUntil(() -> Group.coordinator(wire, id), node -> node != -1)), id);
     }
 
     /** A member that has not joined yet, on a connection of its own. */

@@ -5,6 +5,7 @@ import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.map;
 import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
 import java.util.List;
 import java.util.Map;
@@ -37,13 +38,17 @@ public record Group(Connection wire, String id) {
         public static final Committed NOTHING = new Committed(-1, -1, "", Errors.NONE);
     }
 
-    /** Waits until the group's coordinator has loaded. */
+    /** The node that coordinates the group, or -1. */
+    public static int coordinator(Connection wire, String id) {
+        FindCoordinatorResponseData reply = wire.call(new FindCoordinatorRequestData().setCoordinatorKeys(List.of(id)));
+        return only(reply.coordinators()).nodeId();
+    }
+
+    /** Waits until the group's coordinator, which the connection must reach, has loaded. */
     public static Group find(Connection wire, String id) {
         Group group = new Group(wire, id);
         eventually(() -> {
-            FindCoordinatorResponseData reply = wire.call(
-                new FindCoordinatorRequestData().setCoordinatorKeys(List.of(id)));
-            assertError(Errors.NONE, only(reply.coordinators()).errorCode());
+            assertNotEquals(-1, coordinator(wire, id));
             DescribeGroupsResponseData described = wire.call(group.describeRequest(), 0);
             assertError(Errors.NONE, only(described.groups()).errorCode());
         });

@@ -33,7 +33,7 @@ final class KlammProcess extends BrokerProcess {
     }
 
     @Override
-    void start() throws Exception {
+    public void start() throws Exception {
         Process process = spawn(new ProcessBuilder(Stream.concat(command.stream(), ports.stream()).toList()));
         BufferedReader output = process.inputReader();
         eventually(() -> assertTrue(output.ready() || !process.isAlive(), "no ready line; see " + log()));

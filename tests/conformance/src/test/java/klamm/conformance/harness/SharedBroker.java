@@ -1,6 +1,6 @@
 package klamm.conformance.harness;
 
-/** The broker that serves most tests: started on first use, or named by the property broker.address. */
+/** The first node of those that serve most tests: started on first use, or named by the property broker.address. */
 final class SharedBroker {
     static final Address ADDRESS = find();
 
@@ -13,11 +13,12 @@ final class SharedBroker {
             return Address.parse(given);
         }
         try {
-            return BrokerProcess.strict("shared",
+            return Cluster.start("shared", Cluster.NODES.size(),
+                "auto.leader.rebalance.enable=false",
                 "group.initial.rebalance.delay.ms=0",
                 "group.min.session.timeout.ms=100",
                 "log.retention.check.interval.ms=200",
-                "offsets.topic.num.partitions=3").address();
+                "offsets.topic.num.partitions=3").node(BrokerProcess.NODE_ID).address();
         } catch (Exception e) {
             throw new IllegalStateException("the shared broker did not start", e);
         }

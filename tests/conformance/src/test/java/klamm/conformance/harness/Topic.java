@@ -5,11 +5,14 @@ import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.map;
 import static klamm.conformance.harness.Checks.only;
 import static klamm.conformance.harness.Checks.unique;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableReplicaAssignment;
 import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
 import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopicConfig;
 import org.apache.kafka.common.message.CreateTopicsResponseData;
@@ -36,6 +39,14 @@ public record Topic(Connection wire, String name, Uuid id) {
         return topic;
     }
 
+    /** A topic with an unused name, each of whose partitions has these replicas. */
+    public static CreatableTopic placed(int partitions, List<Integer> replicas, String... settings) {
+        CreatableTopic topic = spec(unique("topic"), -1, settings).setReplicationFactor((short) -1);
+        IntStream.range(0, partitions).forEach(index -> topic.assignments()
+            .add(new CreatableReplicaAssignment().setPartitionIndex(index).setBrokerIds(replicas)));
+        return topic;
+    }
+
     public static CreateTopicsRequestData createRequest(CreatableTopic... topics) {
         CreateTopicsRequestData request = new CreateTopicsRequestData().setTimeoutMs(TIMEOUT_MS);
         request.topics().addAll(List.of(topics));
@@ -54,7 +65,7 @@ public record Topic(Connection wire, String name, Uuid id) {
     }
 
     public static Topic create(Connection wire, int partitions, String... settings) {
-        return create(wire, spec(unique("topic"), partitions, settings));
+        return create(wire, placed(partitions, Cluster.NODES, settings));
     }
 
     public static Topic create(Connection wire, CreatableTopic spec) {
@@ -63,12 +74,18 @@ public record Topic(Connection wire, String name, Uuid id) {
         return find(wire, spec.name());
     }
 
-    /** Waits until the topic is known and all its partitions are served. */
+    /** Waits until every node knows the topic and all its partitions are served. */
     public static Topic find(Connection wire, String name) {
         eventually(() -> assertError(Errors.NONE, metadata(wire, name).errorCode()));
         MetadataResponseTopic found = metadata(wire, name);
         Topic topic = new Topic(wire, name, found.topicId());
-        found.partitions().forEach(partition -> topic.partition(partition.partitionIndex()).awaitLeader());
+        Cluster.brokers(wire).forEach((node, address) -> {
+            try (Connection there = new Connection(address)) {
+                eventually(() -> assertEquals(topic.id(), metadata(there, name).topicId()));
+                found.partitions().stream().filter(partition -> partition.leaderId() == node)
+                    .forEach(partition -> topic.on(there).partition(partition.partitionIndex()).awaitLeader());
+            }
+        });
         return topic;
     }
 

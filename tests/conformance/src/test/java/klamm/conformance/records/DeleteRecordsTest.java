@@ -82,6 +82,6 @@ class DeleteRecordsTest extends BrokerTest {
         assertError(Errors.UNKNOWN_TOPIC_OR_PARTITION, newTopic(1).partition(1).deleteBefore(0).errorCode());
         newGroup();
         assertError(Errors.INVALID_TOPIC_EXCEPTION,
-            Topic.find(wire, "__consumer_offsets").partition(0).deleteBefore(0).errorCode());
+            atLeader(Topic.find(wire, "__consumer_offsets").partition(0)).deleteBefore(0).errorCode());
     }
 }

@@ -153,7 +153,7 @@ class ProduceTest extends BrokerTest {
     @Test
     void refusesAWriteToAnInternalTopic() {
         newGroup();
-        Partition offsets = Topic.find(wire, "__consumer_offsets").partition(0);
+        Partition offsets = atLeader(Topic.find(wire, "__consumer_offsets").partition(0));
         PartitionProduceResponse result = offsets.produce(
             Batch.ofRecords(new SimpleRecord(Batch.TIME, new byte[1], new byte[1])));
         assertError(Errors.INVALID_TOPIC_EXCEPTION, result.errorCode());

@@ -1,6 +1,7 @@
 package klamm.conformance.topics;
 
 import static klamm.conformance.harness.Checks.assertError;
+import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.map;
 import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -8,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import java.util.List;
 import klamm.conformance.harness.Batch;
 import klamm.conformance.harness.BrokerTest;
+import klamm.conformance.harness.Cluster;
 import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Topic;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
@@ -40,9 +42,8 @@ class CreatePartitionsTest extends BrokerTest {
         topic.partition(0).append(Batch.of("old"));
         CreatePartitionsResponseData reply = wire.call(request(topic, 3, null), version);
         assertEquals(new CreatePartitionsTopicResult().setName(topic.name()), only(reply.results()));
-        topic.partition(2).awaitLeader();
-        assertEquals(3, topic.metadata().partitions().size());
-        assertEquals(0, topic.partition(2).append(Batch.of("new")));
+        eventually(() -> assertEquals(3, topic.metadata().partitions().size()));
+        assertEquals(0, atLeader(topic.partition(2)).append(Batch.of("new")));
         assertEquals(List.of("old"), topic.partition(0).fetch(0).values());
     }
 
@@ -75,9 +76,9 @@ class CreatePartitionsTest extends BrokerTest {
     @Test
     void checksAManualAssignment() {
         Topic topic = newTopic(1);
-        assertError(Errors.INVALID_REPLICA_ASSIGNMENT, errorOf(request(topic, 3, List.of(List.of(NODE)))));
+        assertError(Errors.INVALID_REPLICA_ASSIGNMENT, errorOf(request(topic, 3, List.of(Cluster.NODES))));
         assertError(Errors.INVALID_REPLICA_ASSIGNMENT, errorOf(request(topic, 2, List.of(List.of(99)))));
         assertError(Errors.INVALID_REPLICA_ASSIGNMENT, errorOf(request(topic, 2, List.of(List.of(NODE, NODE)))));
-        assertError(Errors.NONE, errorOf(request(topic, 2, List.of(List.of(NODE)))));
+        assertError(Errors.NONE, errorOf(request(topic, 2, List.of(Cluster.NODES))));
     }
 }

@@ -115,7 +115,7 @@ class CreateTopicsTest extends BrokerTest {
     @CsvSource({
         "0, 1, INVALID_PARTITIONS", "-2, 1, INVALID_PARTITIONS", "10001, 1, POLICY_VIOLATION",
         "2147483647, 1, POLICY_VIOLATION", "1, 0, INVALID_REPLICATION_FACTOR", "1, -2, INVALID_REPLICATION_FACTOR",
-        "1, 3, INVALID_REPLICATION_FACTOR",
+        "1, 4, INVALID_REPLICATION_FACTOR",
     })
     void refusesImpossibleCounts(int partitions, short replicas, Errors expected) {
         assertRefused(expected, Topic.spec(name, partitions).setReplicationFactor(replicas));
@@ -137,7 +137,7 @@ class CreateTopicsTest extends BrokerTest {
         bad.forEach(each -> request.topics().add(Topic.spec(each, 1)));
         CreateTopicsResponseData reply = wire.call(request);
         bad.forEach(each -> assertError(Errors.INVALID_TOPIC_EXCEPTION, reply.topics().find(each).errorCode()));
-        assertEquals(0, Topic.find(wire, longest).partition(0).append(Batch.of("a")));
+        assertEquals(0, atLeader(Topic.find(wire, longest).partition(0)).append(Batch.of("a")));
     }
 
     @Test

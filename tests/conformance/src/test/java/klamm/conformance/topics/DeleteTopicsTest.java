@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Set;
 import klamm.conformance.harness.Batch;
 import klamm.conformance.harness.BrokerTest;
+import klamm.conformance.harness.Cluster;
 import klamm.conformance.harness.Connection;
 import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Fetch;
@@ -92,7 +93,7 @@ class DeleteTopicsTest extends BrokerTest {
         group.store(old, 2);
         group.store(bystander, 5);
         old.topic().delete();
-        Partition fresh = Topic.create(wire, Topic.spec(old.topic().name(), 1)).partition(0);
+        Partition fresh = Topic.create(wire, Topic.placed(1, Cluster.NODES).setName(old.topic().name())).partition(0);
         assertNotEquals(old.topic().id(), fresh.topic().id());
         assertEquals(0, fresh.endOffset());
         assertEquals(0, fresh.append(Batch.of("new").producer(7, 0, 0)));

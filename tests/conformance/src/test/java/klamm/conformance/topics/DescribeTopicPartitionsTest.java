@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import klamm.conformance.harness.BrokerTest;
+import klamm.conformance.harness.Cluster;
 import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Topic;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
@@ -43,7 +44,7 @@ class DescribeTopicPartitionsTest extends BrokerTest {
             .setTopicAuthorizedOperations(MetadataTest.TOPIC_OPERATIONS)
             .setPartitions(map(List.of(0, 1), index -> new DescribeTopicPartitionsResponsePartition()
                 .setPartitionIndex(index).setLeaderId(NODE).setLeaderEpoch(0)
-                .setReplicaNodes(List.of(NODE)).setIsrNodes(List.of(NODE))
+                .setReplicaNodes(Cluster.NODES).setIsrNodes(Cluster.NODES)
                 .setEligibleLeaderReplicas(List.of()).setLastKnownElr(List.of()))), only(reply.topics()));
     }
 

@@ -12,6 +12,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.Comparator;
 import java.util.List;
 import klamm.conformance.harness.BrokerTest;
+import klamm.conformance.harness.Cluster;
 import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Topic;
 import org.apache.kafka.common.Uuid;
@@ -51,8 +52,9 @@ class MetadataTest extends BrokerTest {
         MetadataResponseData reply = wire.call(
             Topic.metadataRequest(topic.name()).setAllowAutoTopicCreation(true), version);
         assertEquals(new MetadataResponseBroker().setNodeId(NODE).setHost(address().host()).setPort(address().port()),
-            only(reply.brokers()));
-        assertEquals(version >= 1 ? NODE : -1, reply.controllerId());
+            reply.brokers().find(NODE).duplicate());
+        assertEquals(Cluster.NODES, reply.brokers().stream().map(MetadataResponseBroker::nodeId).sorted().toList());
+        assertTrue((version >= 1 ? Cluster.NODES : List.of(-1)).contains(reply.controllerId()));
         assertEquals(version >= 2, reply.clusterId() != null);
         assertEquals(Integer.MIN_VALUE, reply.clusterAuthorizedOperations());
         assertError(Errors.NONE, reply.errorCode());
@@ -62,7 +64,7 @@ class MetadataTest extends BrokerTest {
             .setTopicId(version >= 10 ? topic.id() : Uuid.ZERO_UUID)
             .setPartitions(map(List.of(0, 1, 2), index -> new MetadataResponsePartition().setPartitionIndex(index)
                 .setLeaderId(NODE).setLeaderEpoch(version >= 7 ? 0 : -1)
-                .setReplicaNodes(List.of(NODE)).setIsrNodes(List.of(NODE)))), described);
+                .setReplicaNodes(Cluster.NODES).setIsrNodes(Cluster.NODES))), described);
     }
 
     @EveryVersion(ApiKeys.METADATA)
@@ -143,17 +145,23 @@ class MetadataTest extends BrokerTest {
         assertEquals(version <= 10 ? CLUSTER_OPERATIONS : Integer.MIN_VALUE, reply.clusterAuthorizedOperations());
     }
 
+    /** The brokers come in any order, and any of them may be named as the controller. */
+    private static void assertDescribes(DescribeClusterResponseData expected, DescribeClusterResponseData reply) {
+        assertTrue(Cluster.NODES.contains(reply.controllerId()), reply::toString);
+        reply.brokers().sort(Comparator.comparing(DescribeClusterBroker::brokerId));
+        assertEquals(expected.setControllerId(reply.controllerId()), reply);
+    }
+
     @EveryVersion(ApiKeys.DESCRIBE_CLUSTER)
     void describeClusterAgreesWithMetadata(int version) {
         String clusterId = wire.<MetadataResponseData>call(Topic.metadataRequest()).clusterId();
         assertEquals(clusterId, Uuid.fromString(clusterId).toString());
-        DescribeClusterResponseData expected = new DescribeClusterResponseData().setClusterId(clusterId)
-            .setControllerId(NODE);
-        expected.brokers().add(
-            new DescribeClusterBroker().setBrokerId(NODE).setHost(address().host()).setPort(address().port()));
+        DescribeClusterResponseData expected = new DescribeClusterResponseData().setClusterId(clusterId);
+        Cluster.brokers(wire).forEach((node, address) -> expected.brokers().add(
+            new DescribeClusterBroker().setBrokerId(node).setHost(address.host()).setPort(address.port())));
         DescribeClusterRequestData request = new DescribeClusterRequestData().setIncludeFencedBrokers(version >= 2);
-        assertEquals(expected, wire.call(request, version));
-        assertEquals(expected.setClusterAuthorizedOperations(CLUSTER_OPERATIONS),
+        assertDescribes(expected, wire.call(request, version));
+        assertDescribes(expected.setClusterAuthorizedOperations(CLUSTER_OPERATIONS),
             wire.call(request.setIncludeClusterAuthorizedOperations(true), version));
     }
 

@@ -2,6 +2,7 @@ package klamm.conformance.wire;
 
 import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
 
 import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
@@ -34,7 +35,7 @@ class FramingTest extends BrokerTest {
 
     private void assertServes(Connection connection) {
         MetadataResponseData reply = connection.call(PROBE);
-        assertEquals(NODE, only(reply.brokers()).nodeId());
+        assertNotNull(reply.brokers().find(NODE));
     }
 
     private void assertClosesOnlyItsConnection(Function<Connection, byte[]> bytes) {
@@ -49,7 +50,7 @@ class FramingTest extends BrokerTest {
     void acceptsAnyClientId(int metadataVersion) {
         for (String clientId : Arrays.asList(null, "", "grüße\n\"quoted\"", "x".repeat(1000))) {
             MetadataResponseData reply = wire.clientId(clientId).call(PROBE, metadataVersion);
-            assertEquals(NODE, only(reply.brokers()).nodeId());
+            assertNotNull(reply.brokers().find(NODE));
         }
     }
 
@@ -75,7 +76,7 @@ class FramingTest extends BrokerTest {
         for (byte next : wire.prepare(PROBE, 12)) {
             wire.write(new byte[] {next});
         }
-        assertEquals(NODE, only(wire.<MetadataResponseData>receive().brokers()).nodeId());
+        assertNotNull(wire.<MetadataResponseData>receive().brokers().find(NODE));
     }
 
     @Test
@@ -103,7 +104,7 @@ class FramingTest extends BrokerTest {
         consumer.send(PROBE, 12);
         partition.append(Batch.of("wake"));
         assertEquals(List.of("wake"), only(Fetched.in(consumer.receive())).values());
-        assertEquals(NODE, only(consumer.<MetadataResponseData>receive().brokers()).nodeId());
+        assertNotNull(consumer.<MetadataResponseData>receive().brokers().find(NODE));
     }
 
     @Test
@@ -117,7 +118,7 @@ class FramingTest extends BrokerTest {
         group.awaitState("PreparingRebalance", 2);
         leader.join();
         assertEquals(2, newcomer.finishJoin().generationId());
-        assertEquals(NODE, only(newcomer.wire().<MetadataResponseData>receive().brokers()).nodeId());
+        assertNotNull(newcomer.wire().<MetadataResponseData>receive().brokers().find(NODE));
     }
 
     @ParameterizedTest
