@@ -9,6 +9,7 @@ mod faults;
 mod inspector;
 mod machine;
 mod network;
+mod operator;
 mod scenario;
 mod users;
 

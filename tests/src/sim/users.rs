@@ -8,16 +8,18 @@ use futures_util::future::try_join_all;
 use klamm_protocol::messages::create_topics::{CreatableTopic, CreatableTopicConfig, CreateTopicsRequest};
 use klamm_protocol::messages::produce::ProduceRequest;
 use klamm_protocol::records::{BatchBuilder, Compression};
-use klamm_protocol::{ErrorCode, PartitionIndex, Timestamp};
+use klamm_protocol::{ErrorCode, NodeId, Offset, PartitionIndex, Timestamp};
 use rand::distributions::uniform::{SampleRange, SampleUniform};
 use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use tokio::time::sleep;
 use tracing::debug;
 
 use super::cluster::Cluster;
+use super::operator::{elect_preferred_leaders, reassign};
 use crate::client::{Client, eventually};
-use crate::workload::{Committer, Consumer, Producer, produce_request};
+use crate::workload::{Committer, Consumer, Producer, delete_records, produce_request};
 
 const TOPIC: &str = "ledger";
 /// The sizes of the values in the partitions that are written with acks=all. The first stays in the shared log, and
@@ -58,7 +60,8 @@ impl<'a> Users<'a> {
         create_topic(self.cluster, TOPIC, CARELESS.0 + 1).await?;
         let producers = (0..).zip(VALUE_BYTES).map(|(index, bytes)| self.produce(PartitionIndex(index), bytes));
         let consumers = (0..=CARELESS.0).map(|index| self.consume(PartitionIndex(index)));
-        tokio::try_join!(biased; try_join_all(producers), try_join_all(consumers), self.scribble(), self.commit())?;
+        let (producers, consumers) = (try_join_all(producers), try_join_all(consumers));
+        tokio::try_join!(biased; producers, consumers, self.scribble(), self.commit(), self.operate())?;
         Ok(())
     }
 
@@ -111,6 +114,33 @@ impl<'a> Users<'a> {
             sleep(Duration::from_millis(200)).await;
         }
         Ok(())
+    }
+
+    /// The operator is busy in some runs, and hardly does anything in others.
+    async fn operate(&self) -> Result<()> {
+        let mut client = Client::new(&self.bootstrap);
+        self.repeat([400, 1500, 5000][self.draw(0..3)], async |_| {
+            let (topic, partition) = match self.draw(0..5) {
+                0 => ("__consumer_offsets", PartitionIndex(0)),
+                _ => (TOPIC, PartitionIndex(self.draw(0..=CARELESS.0))),
+            };
+            let outcome = match self.draw(0..6) {
+                0 => elect_preferred_leaders(&mut client).await,
+                1 => delete_records(&mut client, TOPIC, CARELESS, Offset::NONE).await,
+                2 => reassign(&mut client, topic, partition, None).await,
+                _ => reassign(&mut client, topic, partition, Some(self.draw_replicas())).await,
+            };
+            debug!("the operator's request gave {outcome:?}");
+            Ok(())
+        })
+        .await
+    }
+
+    fn draw_replicas(&self) -> Vec<NodeId> {
+        let mut brokers: Vec<_> = self.cluster.brokers().map(|machine| machine.id).collect();
+        brokers.shuffle(&mut *self.random.borrow_mut());
+        brokers.truncate([2, 3, 3][self.draw(0..3)]);
+        brokers
     }
 
     /// Tells `round` when it is the last, which begins after the cluster is healed.

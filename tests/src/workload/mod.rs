@@ -4,6 +4,8 @@ mod committer;
 mod consumer;
 mod producer;
 
+use anyhow::Result;
+use klamm_protocol::messages::delete_records::{DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic};
 use klamm_protocol::messages::fetch::{FetchPartition, FetchRequest, FetchTopic};
 use klamm_protocol::messages::produce::{PartitionProduceData, ProduceRequest, TopicProduceData};
 use klamm_protocol::records::Batch;
@@ -13,6 +15,8 @@ use klamm_protocol::{Offset, PartitionIndex};
 pub use committer::Committer;
 pub use consumer::{Consumer, read_all};
 pub use producer::Producer;
+
+use crate::client::Client;
 
 /// A request that holds one batch, with acks=all.
 pub fn produce_request(topic: &str, index: PartitionIndex, batch: &Batch) -> ProduceRequest {
@@ -29,4 +33,13 @@ pub fn fetch_request(topic: &str, partition: PartitionIndex, fetch_offset: Offse
         topics: vec![FetchTopic { topic: topic.into(), partitions, ..Default::default() }],
         ..Default::default()
     }
+}
+
+/// Asks once for the records before `offset` to be deleted. `Offset::NONE` stands for the high watermark.
+pub async fn delete_records(client: &mut Client, topic: &str, partition: PartitionIndex, offset: Offset) -> Result<()> {
+    let partitions = vec![DeleteRecordsPartition { partition_index: partition, offset }];
+    let topics = vec![DeleteRecordsTopic { name: topic.into(), partitions }];
+    let (leader, _) = client.leader(topic, partition).await?;
+    let response = client.call(&leader, 2, &DeleteRecordsRequest { topics, timeout_ms: 500 }).await?;
+    Ok(response.topics[0].partitions[0].error_code.into_result()?)
 }

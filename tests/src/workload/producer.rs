@@ -2,14 +2,13 @@
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
-use klamm_protocol::messages::delete_records::{DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic};
 use klamm_protocol::messages::init_producer_id::InitProducerIdRequest;
 use klamm_protocol::messages::produce::ProduceRequest;
 use klamm_protocol::records::{BatchBuilder, Compression};
 use klamm_protocol::{Offset, PartitionIndex, ProducerEpoch, ProducerId, Timestamp};
 
 use super::consumer::read_from;
-use super::produce_request;
+use super::{delete_records, produce_request};
 use crate::client::{Client, eventually};
 
 /// It sends each batch again until it is acknowledged.
@@ -68,7 +67,10 @@ impl Producer {
 
     /// Sends the batches that have no offset yet. No error is final: a deposed leader may even find a gap in the sequence.
     async fn attempt(&mut self, requests: &[ProduceRequest], offsets: &mut Vec<Offset>) -> Result<()> {
-        let leader = self.take_leader().await?;
+        let leader = match self.leader.take() {
+            Some(leader) => leader,
+            None => self.client.leader(&self.topic, self.partition).await?.0,
+        };
         for response in self.client.call_all(&leader, 12, &requests[offsets.len()..]).await? {
             let answer = &response.responses[0].partition_responses[0];
             answer.error_code.into_result()?;
@@ -78,23 +80,11 @@ impl Producer {
         Ok(())
     }
 
-    async fn take_leader(&mut self) -> Result<String> {
-        match self.leader.take() {
-            Some(leader) => Ok(leader),
-            None => Ok(self.client.leader(&self.topic, self.partition).await?.0),
-        }
-    }
-
     /// Asks once for all but the last `kept` records to be deleted. A new replica learns of a producer from its
     /// batches, so at least one must stay.
     pub async fn trim(&mut self, kept: usize) -> Result<()> {
         self.start = self.start.max(self.acknowledged.len().saturating_sub(kept));
-        let partitions =
-            vec![DeleteRecordsPartition { partition_index: self.partition, offset: Offset(self.start as i64) }];
-        let topics = vec![DeleteRecordsTopic { name: self.topic.clone(), partitions }];
-        let leader = self.take_leader().await?;
-        let response = self.client.call(&leader, 2, &DeleteRecordsRequest { topics, timeout_ms: 500 }).await?;
-        Ok(response.topics[0].partitions[0].error_code.into_result()?)
+        delete_records(&mut self.client, &self.topic, self.partition, Offset(self.start as i64)).await
     }
 
     /// Fails unless the partition holds exactly what was acknowledged: nothing lost, repeated or out of order.
