@@ -50,6 +50,10 @@ impl Session {
                 });
                 let entry = self.entries[key as usize].get_or_insert_with(|| Entry::new(topic.clone(), position));
                 entry.position = position;
+                if self.asker != Asker::Consumer {
+                    // A follower drops a reply that comes late or has it cut its log, and then restates its position.
+                    entry.sent = None;
+                }
                 entry.make_due(key, &mut self.due);
             }
         }
