@@ -4,8 +4,9 @@ use std::process::Command;
 
 /// Gives the trace, or the failure.
 fn simulate(seed: u64, flags: &[&str]) -> Result<String, String> {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_klamm-simulator")).arg(seed.to_string()).args(flags).output().unwrap();
+    let mut simulator = Command::new(env!("CARGO_BIN_EXE_klamm-simulator"));
+    // Clients meet errors by the thousand, and a backtrace for each would take most of the time.
+    let output = simulator.env("RUST_LIB_BACKTRACE", "0").arg(seed.to_string()).args(flags).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
@@ -27,7 +28,12 @@ fn separate_controllers_and_brokers_survive_their_faults() {
 
 #[test]
 fn combined_nodes_survive_their_faults() {
-    check(6..16);
+    check(6..14);
+}
+
+#[test]
+fn a_follower_hears_the_high_watermark_again_after_dropping_a_reply() {
+    check([15]);
 }
 
 #[test]

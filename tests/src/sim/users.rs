@@ -74,7 +74,7 @@ impl<'a> Users<'a> {
                 producer.verify().await?;
             } else if partition != PartitionIndex(1) && self.draw(0..30) == 0 {
                 let outcome = producer.trim(self.draw(1..50)).await;
-                debug!("partition {partition} was to be trimmed: {outcome:?}");
+                debug!("partition {partition} was to be trimmed: {:?}", outcome.map_err(|cause| cause.to_string()));
             }
             Ok(())
         })
@@ -130,7 +130,7 @@ impl<'a> Users<'a> {
                 2 => reassign(&mut client, topic, partition, None).await,
                 _ => reassign(&mut client, topic, partition, Some(self.draw_replicas())).await,
             };
-            debug!("the operator's request gave {outcome:?}");
+            debug!("the operator's request gave {:?}", outcome.map_err(|cause| cause.to_string()));
             Ok(())
         })
         .await

@@ -26,7 +26,10 @@ pub(crate) fn run(&Options { seeds, first, trace }: &Options) -> Result<()> {
     let simulator = project::build(SIMULATOR, &arguments)?;
     let mut failed = Vec::new();
     for seed in first..first.saturating_add(seeds) {
-        if !Command::new(&simulator).arg(seed.to_string()).args(trace.then_some("--trace")).status()?.success() {
+        let mut command = Command::new(&simulator);
+        // Clients meet errors by the thousand, and a backtrace for each would take most of the time.
+        command.env("RUST_LIB_BACKTRACE", "0");
+        if !command.arg(seed.to_string()).args(trace.then_some("--trace")).status()?.success() {
             failed.push(seed);
         }
     }
