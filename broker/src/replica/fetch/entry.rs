@@ -99,6 +99,8 @@ impl Entry {
                 if diverging.is_none() {
                     let progress = Progress { broker_epoch, start, end: offset };
                     let started_at = followers.replicated_start(offsets.start);
+                    // What it holds before this log's start was never compared, and must not be served by it as leader.
+                    let may_join = may_join && start >= offsets.start;
                     followers.fetched(
                         (node, progress),
                         may_join,
