@@ -3,6 +3,7 @@ package klamm.conformance.cluster;
 import static klamm.conformance.harness.Checks.assertError;
 import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.only;
+import static klamm.conformance.harness.Flavor.either;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
@@ -15,8 +16,10 @@ import klamm.conformance.harness.Partition;
 import klamm.conformance.harness.Placement;
 import klamm.conformance.harness.Topic;
 import org.apache.kafka.common.ElectionType;
+import org.apache.kafka.common.message.ListOffsetsResponseData;
 import org.apache.kafka.common.message.ListPartitionReassignmentsResponseData.OngoingPartitionReassignment;
 import org.apache.kafka.common.message.MetadataResponseData.MetadataResponsePartition;
+import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.message.UnregisterBrokerRequestData;
 import org.apache.kafka.common.message.UnregisterBrokerResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -56,6 +59,24 @@ class OutageTest extends OwnClusterTest {
         new Placement(partition).await(NODE, Set.of(NODE, LOST));
         partition.append(Batch.of("c"));
         assertEquals(List.of("a", "b", "c"), partition.fetch(0).values());
+    }
+
+    @Test
+    void aReadBehindAWriteThatWaitsForAFollower() throws Exception {
+        Partition partition = placedOn(List.of(NODE, LOST));
+        cluster.node(LOST).signal("STOP");
+        try {
+            wire.send(partition.produceRequest(Batch.of("a").records()), 9);
+            wire.send(partition.listOffsetsRequest(Partition.LATEST, -1), 7);
+            ProduceResponseData produced = wire.receive();
+            assertError(Errors.NONE, only(only(produced.responses()).partitionResponses()).errorCode());
+            ListOffsetsResponseData listed = wire.receive();
+            assertEquals(either(1L, 0L), only(only(listed.topics()).partitions()).offset());
+        } finally {
+            cluster.node(LOST).signal("CONT");
+        }
+        new Placement(partition).await(NODE, Set.of(NODE, LOST));
+        cluster.awaitWhole();
     }
 
     @Test

@@ -81,7 +81,8 @@ class FramingTest extends BrokerTest {
 
     @Test
     void handlesPipelinedRequestsInOrder() {
-        Partition partition = newPartition();
+        // With one replica, a write is complete before the next request is handled.
+        Partition partition = Topic.create(wire, Topic.placed(1, List.of(NODE))).partition(0);
         ByteArrayOutputStream burst = new ByteArrayOutputStream();
         for (int i = 0; i < 100; i++) {
             burst.writeBytes(wire.prepare(partition.produceRequest(Batch.of("v" + i).records()), 9));
