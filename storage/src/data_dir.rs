@@ -119,17 +119,27 @@ impl DataDir {
         name: &str,
         fill: impl FnOnce(&dyn File) -> io::Result<()>,
     ) -> io::Result<Arc<dyn File>> {
-        let draft = format!("{name}.new");
-        let file = self.create(&draft)?;
-        if let Err(error) = fill(&*file) {
-            // On a full disk the draft would take the room that a retry needs.
-            _ = self.remove(&draft);
-            return Err(error);
-        }
-        file.sync()?;
-        self.disk().rename(&self.path().join(draft), &self.path().join(name))?;
-        self.sync()?;
-        Ok(file)
+        let (file, ()) = self.draft(name, fill)?;
+        self.publish(name, &*file).map(|()| file)
+    }
+
+    /// The first half of [`Self::replace_with`], which syncs nothing.
+    pub(crate) fn draft<T, E: From<io::Error>>(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&dyn File) -> Result<T, E>,
+    ) -> Result<(Arc<dyn File>, T), E> {
+        let file = self.create(&draft_name(name))?;
+        // On a full disk the draft would take the room that a retry needs.
+        let filled = fill(&*file).inspect_err(|_| _ = self.remove(&draft_name(name)))?;
+        Ok((file, filled))
+    }
+
+    /// Gives a draft its name, durably.
+    pub(crate) fn publish(&self, name: &str, draft: &dyn File) -> io::Result<()> {
+        draft.sync()?;
+        self.disk().rename(&self.path().join(draft_name(name)), &self.path().join(name))?;
+        self.sync()
     }
 
     /// Frees the reserve file after a write has found the disk full, so that a retry has room. The store refuses
@@ -154,6 +164,10 @@ impl DataDir {
         self.0.full.store(false, Ordering::Relaxed);
         Ok(())
     }
+}
+
+fn draft_name(name: &str) -> String {
+    format!("{name}.new")
 }
 
 /// Makes a directory and its missing ancestors, and syncs their names. The name of one that exists is synced too, since

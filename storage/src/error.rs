@@ -50,7 +50,7 @@ pub enum AppendError {
 
 #[derive(Debug, Error)]
 pub enum ReadError {
-    /// The bytes are not in memory. Read again where waiting is allowed.
+    /// The bytes are not in memory, or have yet to be checked. Read again where waiting is allowed.
     #[error("the records are not in memory")]
     WouldBlock,
     #[error("the offset is outside the log")]

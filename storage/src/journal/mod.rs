@@ -4,7 +4,7 @@ mod record;
 mod replay;
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
 use klamm_protocol::wire::Writer;
@@ -13,7 +13,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Error;
 use crate::agenda::Agenda;
-use crate::disk::{File, Wait};
+use crate::disk::{File, Wait, unless};
 use crate::files::{FileName, Files};
 use crate::format::{FRAME_BYTES, FileKind, frame, push_framed};
 pub(crate) use record::{Head, Kind, Link, Position, Record};
@@ -79,8 +79,9 @@ impl Journal {
     }
 
     pub(crate) fn read(&self, link: Link, wait: Wait) -> io::Result<Record> {
-        let file = self.files.open(link.start.name(), 0)?;
-        Record::parse(&file.read_bytes(link.start.byte.into(), link.len as usize, wait)?, link.start)
+        let read = self.files.open(link.start.name(), 0)?.read_bytes(link.start.byte.into(), link.len as usize, wait);
+        let bytes = unless(ErrorKind::UnexpectedEof, read)?;
+        Record::parse(&bytes.unwrap_or_default(), link.start)
     }
 
     pub(crate) fn end(&self) -> Position {

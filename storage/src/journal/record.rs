@@ -61,6 +61,8 @@ pub(crate) enum Kind {
     Cut = 5,
     /// The log is deleted, and so are those whose ids follow.
     Delete = 6,
+    /// The outline of an own log, which its next batch changes: it begins an epoch, or leaves the first gap.
+    Outline = 7,
 }
 
 impl Wire for Kind {
@@ -70,7 +72,7 @@ impl Wire for Kind {
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let code: u8 = reader.get()?;
-        let kinds = [Self::Batch, Self::Restate, Self::Roll, Self::Trim, Self::Cut, Self::Delete];
+        let kinds = [Self::Batch, Self::Restate, Self::Roll, Self::Trim, Self::Cut, Self::Delete, Self::Outline];
         kinds.into_iter().find(|kind| *kind as u8 == code).ok_or(DecodeError::Invalid("a record is of no known kind"))
     }
 }

@@ -24,11 +24,19 @@ pub(crate) struct Replay {
     end: Position,
     /// Bad bytes before `synced`, which were passed over.
     skipped: Vec<(FileName, Range<u64>)>,
+    /// Whether the file of `end` goes on past it.
+    has_tail: bool,
 }
 
 impl Replay {
     pub(crate) fn met_damage(&self) -> bool {
         !self.skipped.is_empty()
+    }
+
+    /// Whether the shared files among `names` hold anything that was not replayed.
+    pub(crate) fn lost_records(&self, names: &[String]) -> bool {
+        let has_later_file = names.iter().any(|name| FileName::parse_shared(name) > Some(self.end.file));
+        self.met_damage() || self.has_tail || has_later_file
     }
 }
 
@@ -41,7 +49,7 @@ impl Journal {
         mut apply: impl FnMut(Event) -> io::Result<()>,
     ) -> io::Result<Replay> {
         self.read_preamble(start.file)?;
-        let mut replay = Replay { synced, end: start, skipped: Vec::new() };
+        let mut replay = Replay { synced, end: start, skipped: Vec::new(), has_tail: false };
         loop {
             let mut rest = self.read_rest(replay.end)?;
             while let Ok(record) = Record::parse(&rest, replay.end) {
@@ -61,13 +69,13 @@ impl Journal {
                 replay.skipped.push((replay.end.name(), byte.into()..u64::from(byte) + len as u64));
                 replay.end = next;
             } else {
-                return Ok(replay);
+                return Ok(Replay { has_tail: !rest.is_empty(), ..replay });
             }
         }
     }
 
-    /// Sets aside what `replay` could not use, and takes appends from there. Returns whether there was any such thing.
-    pub(crate) fn resume(&self, replay: &Replay, names: &[String], aside: &Aside) -> Result<bool, Error> {
+    /// Sets aside what `replay` could not use, and takes appends from there.
+    pub(crate) fn resume(&self, replay: &Replay, names: &[String], aside: &Aside) -> Result<(), Error> {
         for (name, range) in &replay.skipped {
             tracing::error!("{name} is damaged at byte {}, which had been synced", range.start);
             if let Some(file) = self.files.open_if_present(*name)? {
@@ -75,7 +83,6 @@ impl Journal {
             }
         }
         let (mut tail, end) = (self.tail.lock(), replay.end);
-        let mut lost = replay.met_damage();
         for number in names.iter().filter_map(|name| FileName::parse_shared(name)) {
             let name = FileName::Shared(number);
             let file = self.files.open(name, 0)?;
@@ -83,10 +90,8 @@ impl Journal {
             if number < end.file {
                 tail.sealed.insert(number, size);
             } else if number > end.file {
-                lost = true;
                 aside.take(name, "the shared file before it is incomplete")?;
             } else if size >= end.byte.into() {
-                lost |= size > end.byte.into();
                 aside.cut(name, end.byte, "a record is torn or damaged")?;
                 tail.file = Some(file);
             }
@@ -94,7 +99,7 @@ impl Journal {
         tail.end = end;
         drop(tail);
         *self.synced.lock() = replay.synced;
-        Ok(lost)
+        Ok(())
     }
 
     fn read_rest(&self, from: Position) -> io::Result<Bytes> {

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 
 use klamm_protocol::records::{Batch, BatchHeader, TimestampType};
+use klamm_protocol::wire::Writer;
 use klamm_protocol::{LeaderEpoch, Offset, Timestamp};
 
 use super::Log;
@@ -97,6 +98,11 @@ impl Log {
             Some(segment) => (segment.name(self.id()), segment.end.position),
             None => (self.roll(state, now)?, 0),
         };
+        if let Some(outline) = state.summary.outline_changed_by(header) {
+            let mut writer = Writer::new();
+            writer.put(&outline);
+            self.record(state, Kind::Outline, &[writer.as_bytes()])?;
+        }
         let (name, context) = (segment.file(Part::Batches), self.context());
         context.files.append(&*context.files.open(name, size_bytes)?, &parts, size_bytes)?;
         context.agenda.count_write(batch.size_bytes());

@@ -205,7 +205,7 @@ impl Log {
     fn record(&self, state: &mut State, kind: Kind, payload: &[&[u8]]) -> Result<Link, Error> {
         let append = || self.context().journal.append(Head { kind, log: self.id(), previous: state.last }, payload);
         state.last = match kind {
-            Kind::Batch | Kind::Roll => append(),
+            Kind::Batch | Kind::Roll | Kind::Outline => append(),
             // These are the ways out of a full disk.
             Kind::Restate | Kind::Trim | Kind::Cut | Kind::Delete => self.files().health.insist(append),
         }?;

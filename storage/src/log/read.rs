@@ -1,6 +1,7 @@
 //! Reading batches by offset.
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 
 use klamm_protocol::Offset;
 
@@ -44,11 +45,11 @@ impl Log {
             let empty = Excerpt { batches: Slice::default(), next_offset: read.offset, reached_limit: true };
             return if is_in_range { Ok(empty) } else { Err(ReadError::OutOfRange) };
         };
-        let (excerpt, stop) = self.judged(excerpt(&run, Read { limit, ..read }))?;
+        let (excerpt, marks) = self.judged(excerpt(&run, Read { limit, ..read }))?;
         if let Some(segment) = run.segment()
             && let Body::Own(segments) = &mut self.lock().body
         {
-            segments.note_read(segment.serial, stop);
+            segments.note_read(segment.serial, marks);
         }
         Ok(excerpt)
     }
@@ -87,7 +88,7 @@ impl Log {
             let state = self.lock_usable()?;
             let Some(offset) = pick(&state).filter(|offset| *offset < state.summary.end) else { return Ok(None) };
             let (last, chain) = (state.last, state.chain().copied().unwrap_or_default());
-            let view = state.segments().and_then(|segments| segments.view(self.id(), offset));
+            let view = state.segments().and_then(|segments| segments.view(self.id(), offset, state.summary.outline()));
             drop(state);
             let opened = match view {
                 Some(view) => Run::open(self.files(), view, wait),
@@ -106,7 +107,7 @@ impl Log {
     }
 }
 
-fn excerpt(run: &Run, read: Read) -> io::Result<(Excerpt, Mark)> {
+fn excerpt(run: &Run, read: Read) -> io::Result<(Excerpt, Range<Mark>)> {
     let from = run.seek(Bound::Offset(read.offset))?;
     let max_position = from.position.saturating_add(read.max_bytes.try_into().unwrap_or(u32::MAX));
     let mut to = run.seek(Bound::Position(max_position))?;
@@ -117,5 +118,5 @@ fn excerpt(run: &Run, read: Read) -> io::Result<(Excerpt, Mark)> {
     if to.offset > read.limit {
         to = run.seek(Bound::Offset(read.limit))?;
     }
-    Ok((Excerpt { batches: run.slice(from, to)?, next_offset: to.offset.max(read.offset), reached_limit }, to))
+    Ok((Excerpt { batches: run.slice(from, to)?, next_offset: to.offset.max(read.offset), reached_limit }, from..to))
 }

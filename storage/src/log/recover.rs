@@ -19,7 +19,7 @@ use crate::disk::Wait;
 use crate::files::{Aside, Part, SegmentName};
 use crate::format::damage;
 use crate::journal::{Kind, Link, Record};
-use crate::segment::split_sound_batch;
+use crate::segment::{Outline, split_sound_batch};
 use crate::{Error, LogConfig, LogId};
 
 const SCAN_BYTES: u64 = 1 << 20;
@@ -31,11 +31,12 @@ pub(crate) struct Pending {
     chain_end: Link,
     rolls: Vec<SegmentName>,
     start: Option<Offset>,
+    outline: Option<Outline>,
 }
 
 impl Pending {
     pub(crate) fn is_empty(&self) -> bool {
-        self.rolls.is_empty() && self.start.is_none()
+        self.rolls.is_empty() && self.start.is_none() && self.outline.is_none()
     }
 }
 
@@ -82,6 +83,10 @@ impl Log {
                 pending.rolls.push(SegmentName { log: self.id(), base, serial });
             }
             (Kind::Trim, _) => pending.start = Some(payload.get().map_err(damage)?),
+            (Kind::Outline, _) => {
+                let known = pending.outline.unwrap_or(state.summary.outline());
+                pending.outline = Some(known.widened(payload.get().map_err(damage)?));
+            }
             (Kind::Cut, _) => {
                 let (summary, segments) = (payload.get().map_err(damage)?, payload.get().map_err(damage)?);
                 state.replace(summary, Body::Own(Box::new(segments)));
@@ -142,9 +147,9 @@ impl Log {
             self.copy_again(state, (chain, pending.chain_end), moved, aside.now)?;
         }
         let start = pending.start.unwrap_or(state.summary.start);
-        let mut differs = false;
+        let (outline, mut differs) = (pending.outline.unwrap_or(state.summary.outline()), false);
         loop {
-            self.scan(state, rolls.first().map(|next| next.base), aside.now)?;
+            self.scan(state, outline, rolls.first().map(|next| next.base), aside.now)?;
             // What lies before the start is not missed.
             let Some(&next) = rolls.first().filter(|next| next.base <= state.summary.end.max(start)) else { break };
             if next.base > state.summary.end {
@@ -199,7 +204,7 @@ impl Log {
     }
 
     /// Takes in the sound batches that the active segment has past its known end, up to the next segment's base.
-    fn scan(&self, state: &mut State, next_base: Option<Offset>, now: Timestamp) -> io::Result<()> {
+    fn scan(&self, state: &mut State, outline: Outline, next_base: Option<Offset>, now: Timestamp) -> io::Result<()> {
         let Body::Own(segments) = &mut state.body else { return Ok(()) };
         let Some(&segment) = segments.active() else { return Ok(()) };
         let (mut mark, mut buffer) = (segment.end, Bytes::new());
@@ -220,8 +225,11 @@ impl Log {
                     file.read_bytes(mark.position.into(), needed.max(SCAN_BYTES).min(left) as usize, Wait::Allowed)?;
                 continue;
             }
-            let follows =
-                |batch: &BatchHeader| mark.admits(batch) && next_base.is_none_or(|base| batch.end_offset() <= base);
+            let follows = |batch: &BatchHeader| {
+                outline.admits(mark, batch)
+                    && batch.leader_epoch >= state.summary.outline().latest_epoch
+                    && next_base.is_none_or(|base| batch.end_offset() <= base)
+            };
             let Some(batch) = split_sound_batch(&mut buffer).ok().map(|batch| batch.header).filter(follows) else {
                 return Ok(());
             };

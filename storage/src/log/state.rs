@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use klamm_protocol::records::BatchHeader;
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
-use klamm_protocol::{Offset, Timestamp};
+use klamm_protocol::{LeaderEpoch, Offset, Timestamp};
 
 use super::chain::Chain;
 use super::epochs::Epochs;
@@ -12,7 +12,7 @@ use super::producers::Producers;
 use crate::agenda::{NEVER, Slot};
 use crate::files::SegmentName;
 use crate::journal::Link;
-use crate::segment::Segments;
+use crate::segment::{Outline, Segments};
 use crate::{Error, LogConfig, LogId};
 
 /// What a log's batches add up to, wherever they are kept.
@@ -21,6 +21,8 @@ pub(super) struct Summary {
     pub(super) start: Offset,
     pub(super) high_watermark: Offset,
     pub(super) end: Offset,
+    /// Whether a batch has ever skipped offsets, as those of a compacted log do.
+    pub(super) has_gaps: bool,
     pub(super) epochs: Epochs,
     pub(super) producers: Producers,
 }
@@ -29,7 +31,18 @@ impl Summary {
     pub(super) fn note(&mut self, batch: &BatchHeader, now: Timestamp) {
         self.epochs.note(batch.leader_epoch, batch.base_offset.max(self.start));
         self.producers.note(batch, now);
+        self.has_gaps |= batch.base_offset > self.end;
         self.end = batch.end_offset();
+    }
+
+    pub(super) fn outline(&self) -> Outline {
+        Outline { has_gaps: self.has_gaps, latest_epoch: self.epochs.latest().unwrap_or(LeaderEpoch::NONE) }
+    }
+
+    /// The outline that the log would have with `batch`, if that is another.
+    pub(super) fn outline_changed_by(&self, batch: &BatchHeader) -> Option<Outline> {
+        let has_gaps = self.has_gaps || batch.base_offset > self.end;
+        Some(Outline { has_gaps, latest_epoch: batch.leader_epoch }).filter(|outline| *outline != self.outline())
     }
 
     /// Producers outlive their batches.
@@ -46,6 +59,7 @@ impl Wire for Summary {
         for offset in [self.start, self.high_watermark, self.end] {
             writer.put_unsigned_varint(offset.0 as u64);
         }
+        writer.put(&self.has_gaps);
         writer.put(&self.epochs);
         writer.put(&self.producers);
     }
@@ -53,7 +67,14 @@ impl Wire for Summary {
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let mut offset = || reader.unsigned_varint().map(|offset| Offset(offset as i64));
         let (start, high_watermark, end) = (offset()?, offset()?, offset()?);
-        Ok(Self { start, high_watermark, end, epochs: reader.get()?, producers: reader.get()? })
+        Ok(Self {
+            start,
+            high_watermark,
+            end,
+            has_gaps: reader.get()?,
+            epochs: reader.get()?,
+            producers: reader.get()?,
+        })
     }
 }
 

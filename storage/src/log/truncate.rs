@@ -62,7 +62,8 @@ impl Log {
         let mut epochs = before.epochs.clone();
         epochs.cut(end);
         let producers = before.producers.cut(end, &earlier);
-        let summary = Summary { start: before.start.min(end), high_watermark: end, end, epochs, producers };
+        let (start, has_gaps) = (before.start.min(end), before.has_gaps);
+        let summary = Summary { start, high_watermark: end, end, has_gaps, epochs, producers };
         Ok((summary, mark.filter(|_| end > before.start)))
     }
 

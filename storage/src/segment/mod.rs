@@ -2,6 +2,7 @@
 
 mod index;
 mod mark;
+mod outline;
 mod run;
 
 use std::ops::Range;
@@ -15,6 +16,7 @@ use crate::format::stored;
 use crate::id::scatter;
 use crate::{LogConfig, LogId};
 pub(crate) use mark::{Bound, Mark};
+pub(crate) use outline::Outline;
 pub use run::{FileRange, Slice};
 pub(crate) use run::{Run, View, split_sound_batch};
 
@@ -42,6 +44,8 @@ pub(crate) struct Segment {
     indexed_bytes: u32,
     /// The size at which all the segment's files were last synced. Even an empty segment has its producers to sync.
     settled_bytes: Option<u32>,
+    /// The positions, from and to, of the batches that this process has neither written nor checked.
+    unchecked: (u32, u32),
 }
 
 stored!(
@@ -61,6 +65,7 @@ impl Segment {
             index_entries: 0,
             indexed_bytes: 0,
             settled_bytes: None,
+            unchecked: (0, 0),
         }
     }
 
@@ -75,6 +80,11 @@ impl Segment {
     /// The time from which retention counts.
     pub(crate) fn newest(&self) -> Timestamp {
         self.end.max_timestamp.known().unwrap_or(self.written)
+    }
+
+    /// Whether the batches between two boundaries can be sent without a look at them.
+    fn vouches_for(&self, from: Mark, to: Mark) -> bool {
+        from.position.max(self.unchecked.0) >= to.position.min(self.unchecked.1)
     }
 
     fn age_ms(&self, next: &BatchHeader, now: Timestamp) -> i64 {
@@ -179,7 +189,7 @@ impl Segments {
     }
 
     /// The segment that holds `offset`, or the first batch after it.
-    pub(crate) fn view(&self, log: LogId, offset: Offset) -> Option<View> {
+    pub(crate) fn view(&self, log: LogId, offset: Offset, outline: Outline) -> Option<View> {
         let (&segment, later) = self.after(offset).split_first()?;
         let last_read = self.last_read.filter(|(serial, _)| *serial == segment.serial).map(|(_, mark)| mark);
         let mut marks: Vec<Mark> = last_read.into_iter().collect();
@@ -187,15 +197,19 @@ impl Segments {
             marks.extend(active.pending.iter().chain(&active.before_last_batch));
         }
         marks.retain(|mark| mark.position <= segment.end.position);
-        Some(View { name: segment.name(log), segment, marks })
+        Some(View { name: segment.name(log), segment, marks, outline })
     }
 
-    pub(crate) fn note_read(&mut self, serial: u64, stop: Mark) {
-        self.last_read = Some((serial, stop));
+    /// Takes note that the batches between two boundaries were read, and are sound.
+    pub(crate) fn note_read(&mut self, serial: u64, read: Range<Mark>) {
+        self.last_read = Some((serial, read.end));
+        if let Some(segment) = self.find(serial).filter(|segment| read.start.position <= segment.unchecked.0) {
+            segment.unchecked.0 = segment.unchecked.0.max(read.end.position);
+        }
     }
 
     pub(crate) fn note_settled(&mut self, serial: u64, size_bytes: u32) {
-        if let Some(segment) = self.list.iter_mut().rfind(|segment| segment.serial == serial) {
+        if let Some(segment) = self.find(serial) {
             segment.settled_bytes = segment.settled_bytes.max(Some(size_bytes));
         }
     }
@@ -215,6 +229,12 @@ impl Segments {
         }
         self.active = None;
         self.drop(log, kept..self.list.len())
+    }
+
+    /// Serials rise within a log.
+    fn find(&mut self, serial: u64) -> Option<&mut Segment> {
+        let index = self.list.binary_search_by_key(&serial, |segment| segment.serial).ok()?;
+        self.list.get_mut(index)
     }
 
     fn drop(&mut self, log: LogId, range: Range<usize>) -> Vec<SegmentName> {
@@ -238,7 +258,9 @@ impl Wire for Segments {
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let mut list: Vec<Segment> = reader.get()?;
-        list.iter_mut().for_each(|segment| segment.settled_bytes = Some(segment.end.position));
+        for segment in &mut list {
+            (segment.settled_bytes, segment.unchecked) = (Some(segment.end.position), (0, segment.end.position));
+        }
         let is_active: bool = reader.get()?;
         let active = list.last().filter(|_| is_active);
         let active = active.map(|segment| Active { written_back_bytes: segment.end.position, ..Active::default() });

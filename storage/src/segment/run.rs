@@ -7,7 +7,7 @@ use bytes::Bytes;
 use klamm_protocol::Offset;
 use klamm_protocol::records::{Batch, BatchError, BatchHeader};
 
-use super::{Bound, Mark, Segment, index};
+use super::{Bound, Mark, Outline, Segment, index};
 use crate::disk::{File, Wait};
 use crate::files::{Files, Part, SegmentName};
 use crate::format::damage;
@@ -16,7 +16,7 @@ use crate::format::damage;
 const MIN_RANGE_BYTES: u32 = 16 << 10;
 /// Covers the usual distance between two entries of an index.
 const WINDOW_BYTES: u32 = 4096 + BatchHeader::LEN as u32;
-const WARMING_BYTES: usize = 256 << 10;
+const CHECK_BYTES: u32 = 256 << 10;
 
 /// Bytes of an open file. They never change, whatever happens to their log.
 #[derive(Clone, Debug)]
@@ -85,6 +85,7 @@ pub(crate) struct View {
     pub(super) segment: Segment,
     /// Marks that are known without reading the index.
     pub(super) marks: Vec<Mark>,
+    pub(super) outline: Outline,
 }
 
 impl<'a> Run<'a> {
@@ -148,9 +149,7 @@ impl<'a> Run<'a> {
                 window = self.bytes(at.position, window_bytes.min(self.last.position - at.position))?;
             }
             let batch = BatchHeader::parse(&window).map_err(|error| self.damage(at.position, error))?;
-            if !at.admits(&batch) || at.after(&batch).position > self.last.position {
-                return Err(self.damage(at.position, "a batch has an impossible offset or length"));
-            }
+            self.check_header(at, &batch)?;
             window = window.slice(batch.size_bytes().min(window.len())..);
             window_bytes =
                 if batch.size_bytes() < WINDOW_BYTES as usize { WINDOW_BYTES } else { BatchHeader::LEN as u32 };
@@ -169,17 +168,24 @@ impl<'a> Run<'a> {
         split_sound_batch(&mut bytes).map_err(|error| self.damage(mark.position, error))
     }
 
-    /// The batches between two boundaries. Those of a file are in the page cache when this returns.
+    /// The batches between two boundaries. Those of a file are in the page cache when this returns. They go unchecked
+    /// only if they were there already, and this process has written or checked them.
     pub(crate) fn slice(&self, from: Mark, to: Mark) -> io::Result<Slice> {
         let len = to.position - from.position;
-        match &self.source {
-            Source::Memory(_) => self.bytes(from.position, len).map(Slice::Bytes),
-            Source::File(_) if len < MIN_RANGE_BYTES => self.checked_bytes(from, to).map(Slice::Bytes),
-            Source::File(SegmentFile { file, wait, .. }) => {
-                let range = FileRange { file: file.clone(), position: from.position.into(), len: len as usize };
-                warm(&range, *wait).map(|()| Slice::File(range))
-            }
+        let Source::File(SegmentFile { file, view, wait, .. }) = &self.source else {
+            return self.bytes(from.position, len).map(Slice::Bytes);
+        };
+        if len < MIN_RANGE_BYTES {
+            let bytes = self.bytes(from.position, len)?;
+            self.check_arrival(self.check_whole_batches(from, bytes.clone())?, to)?;
+            return Ok(Slice::Bytes(bytes));
         }
+        match wait {
+            Wait::Allowed => self.check(from, to)?,
+            Wait::Never if view.segment.vouches_for(from, to) && file.is_cached(from.position.into(), len.into()) => {}
+            Wait::Never => return Err(io::ErrorKind::WouldBlock.into()),
+        }
+        Ok(Slice::File(FileRange { file: file.clone(), position: from.position.into(), len: len as usize }))
     }
 
     pub(crate) fn bytes(&self, position: u32, len: u32) -> io::Result<Bytes> {
@@ -190,18 +196,43 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The CRC leaves out a batch's offset, so that is checked against its neighbours.
-    fn checked_bytes(&self, from: Mark, to: Mark) -> io::Result<Bytes> {
-        let bytes = self.bytes(from.position, to.position - from.position)?;
-        let (mut rest, mut mark) = (bytes.clone(), from);
-        while !rest.is_empty() {
-            let batch = split_sound_batch(&mut rest).map_err(|error| self.damage(mark.position, error))?.header;
-            if !mark.admits(&batch) || batch.end_offset() > to.offset {
-                return Err(self.damage(mark.position, "a batch has an impossible offset"));
-            }
+    /// Reads and checks the batches between two boundaries, a few at a time.
+    fn check(&self, mut mark: Mark, to: Mark) -> io::Result<()> {
+        while mark.position < to.position {
+            let first_bytes = self.walk(mark).next().transpose()?.map_or(0, |(_, batch)| batch.size_bytes() as u32);
+            let bytes = self.bytes(mark.position, CHECK_BYTES.min(to.position - mark.position).max(first_bytes))?;
+            mark = self.check_whole_batches(mark, bytes)?;
+        }
+        self.check_arrival(mark, to)
+    }
+
+    /// Returns the boundary after the last whole batch of `bytes`, which lie at `mark`.
+    fn check_whole_batches(&self, mut mark: Mark, mut bytes: Bytes) -> io::Result<Mark> {
+        loop {
+            let batch = match split_sound_batch(&mut bytes) {
+                Err(BatchError::Truncated) => return Ok(mark),
+                batch => batch.map_err(|error| self.damage(mark.position, error))?.header,
+            };
+            self.check_header(mark, &batch)?;
             mark = mark.after(&batch);
         }
-        Ok(bytes)
+    }
+
+    fn check_arrival(&self, reached: Mark, to: Mark) -> io::Result<()> {
+        if reached == to { Ok(()) } else { Err(self.damage(reached.position, "a batch has a wrong offset or length")) }
+    }
+
+    fn check_header(&self, at: Mark, batch: &BatchHeader) -> io::Result<()> {
+        let after = at.after(batch);
+        let is_admitted = match &self.source {
+            // The shared files have a CRC of their own, which leaves nothing out.
+            Source::Memory(_) => at.admits(batch),
+            Source::File(source) => source.view.outline.admits(at, batch) && after.offset <= self.last.offset,
+        };
+        if is_admitted && after.position <= self.last.position {
+            return Ok(());
+        }
+        Err(self.damage(at.position, "a batch has an impossible offset, length or leader epoch"))
     }
 
     fn damage(&self, position: u32, cause: impl std::fmt::Display) -> io::Error {
@@ -216,19 +247,4 @@ impl<'a> Run<'a> {
 pub(crate) fn split_sound_batch(bytes: &mut Bytes) -> Result<Batch, BatchError> {
     let batch = Batch::split_from(bytes)?;
     batch.verify_crc().map(|()| batch)
-}
-
-/// Sees to it that sending a range does not wait for the device.
-fn warm(range: &FileRange, wait: Wait) -> io::Result<()> {
-    match wait {
-        Wait::Never if range.file.is_cached(range.position, range.len as u64) => Ok(()),
-        Wait::Never => Err(io::ErrorKind::WouldBlock.into()),
-        Wait::Allowed => {
-            let mut scratch = vec![0; WARMING_BYTES.min(range.len)];
-            (0..range.len).step_by(WARMING_BYTES).try_for_each(|done| {
-                let len = WARMING_BYTES.min(range.len - done);
-                range.file.read_at(&mut scratch[..len], range.position + done as u64, wait)
-            })
-        }
-    }
 }

@@ -58,23 +58,19 @@ impl Store {
     ) -> Result<(), Error> {
         let (series, files) = (&mut books.series, &self.context.files);
         let deltas_are_large = series.delta_bytes >= series.base_bytes / 2 || series.deltas >= MAX_DELTAS;
-        let is_base =
-            series.number == 0 || changed.len() >= self.table.len() || deltas_are_large && !files.dir.is_full();
+        let is_base = series.number == 0
+            || books.needs_base
+            || changed.len() >= self.table.len()
+            || deltas_are_large && !files.dir.is_full();
         let name = name(series.number + 1, is_base);
 
-        let mut filled = Ok(0);
-        let replaced = files.dir.replace_with(&name, |file| {
-            filled = self.fill(file, (!is_base).then_some(changed), &mut trailer, captured);
-            filled.as_ref().map(drop).map_err(|_| ErrorKind::Other.into())
-        });
-        match filled? {
-            // The draft could not even be made.
-            0 => return replaced.map(drop).map_err(Error::from),
-            size_bytes => {
-                replaced.map_err(|error| files.health.fail(format!("{name} could not be synced: {error}")))?;
-                series.add(series.number + 1, is_base, size_bytes, trailer);
-            }
-        }
+        let fill = |file: &dyn File| self.fill(file, (!is_base).then_some(changed), &mut trailer, captured);
+        let (file, size_bytes) = files.dir.draft(&name, fill)?;
+        // If this fails, a base may have its name all the same, and would hide a delta of the same number.
+        books.needs_base = is_base;
+        files.health.sync(|| files.dir.publish(&name, &*file))?;
+        books.needs_base = false;
+        series.add(series.number + 1, is_base, size_bytes, trailer);
         if is_base && let Err(error) = self.remove_checkpoints_but(&name) {
             super::report("removing old checkpoints", &error.into());
         }

@@ -21,6 +21,8 @@ const REMOVALS_PER_ROUND: usize = 1024;
 /// What maintenance remembers between rounds.
 pub(super) struct Books {
     pub(super) series: Series,
+    /// Whether the next checkpoint must list every log.
+    pub(super) needs_base: bool,
     /// Dropped segments that a checkpoint has covered.
     pub(super) removable: Vec<SegmentName>,
     /// How many shared bytes were dead when reclaiming last freed none.
@@ -34,6 +36,7 @@ impl Books {
     pub(super) fn new(series: Series) -> Self {
         Self {
             series,
+            needs_base: false,
             removable: Vec::new(),
             stuck_dead_bytes: None,
             has_reserve: false,

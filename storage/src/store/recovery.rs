@@ -43,7 +43,7 @@ pub(super) fn recover(context: Arc<Context>, now: Timestamp) -> Result<(Store, V
         files.sync_shared_names()?;
     }
     let aside = Aside { files: &files, now };
-    let lost_records = context.journal.resume(&replay, &names, &aside)?;
+    let lost_records = replay.lost_records(&names);
     let is_new = !has(SEGMENTS_DIR);
     if is_new {
         unless(ErrorKind::AlreadyExists, files.dir.disk().create_dir(&files.dir.path().join(SEGMENTS_DIR)))?;
@@ -55,10 +55,12 @@ pub(super) fn recover(context: Arc<Context>, now: Timestamp) -> Result<(Store, V
     } else {
         differs |= recovery.catch_up(&aside)?;
         recovery.sweep(lost_records.then_some(trailer.next_serial), &aside)?;
-        // Names that the last process removed, or that this one has, must not come back once they are used again.
-        if !is_new || lost_records || series.number > 0 {
-            files.sync_names()?;
-        }
+    }
+    // The shared files are cut last: should this start die, the next must still see that records were lost.
+    context.journal.resume(&replay, &names, &aside)?;
+    // Names that the last process removed, or that this one has, must not come back once they are used again.
+    if lost_records || !was_clean && (!is_new || series.number > 0) {
+        files.sync_names()?;
     }
 
     let (store, logs) = recovery.finish(series, was_clean);

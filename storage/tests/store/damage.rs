@@ -59,6 +59,30 @@ fn a_segment_whose_mark_was_cut_away_is_kept_aside() {
 }
 
 #[test]
+fn a_segment_whose_mark_was_cut_away_is_kept_wherever_recovery_is_killed() {
+    for changes in 0..25 {
+        let mut rig = Rig::unshared();
+        fill(&rig.log(0), 3, 100);
+        rig.disk.flip(&rig.file("", "shared-"), 40).unwrap();
+        rig.disk.kill();
+        rig.disk.halt_after(changes);
+        drop(try_open(&rig.disk, &rig.config, NOW));
+        rig.restart(FakeDisk::kill);
+        settle(&rig.store, NOW);
+        assert_eq!(files(&rig.disk, "damaged", ".log").len(), 1, "killed after {changes} changes");
+    }
+}
+
+#[test]
+fn a_shared_file_that_has_lost_its_end_is_named() {
+    let mut rig = Rig::sharing();
+    fill(&rig.log(0), 3, 100);
+    rig.store.close().unwrap();
+    rig.disk.open(&rig.file("", "shared-")).unwrap().truncate(300).unwrap();
+    assert_offline(&rig.restart(FakeDisk::kill)[0], "shared-0000000001");
+}
+
+#[test]
 fn damage_before_the_synced_position_takes_only_its_log_offline_and_changes_no_file() {
     for (mut rig, (dir, name)) in Rig::both().into_iter().zip([("", "shared-"), ("segments", ".0.0.0.log")]) {
         fill(&rig.log(0), 9, 100);

@@ -73,6 +73,29 @@ fn a_failed_sync_is_never_retried_and_leaves_no_clean_mark() {
 }
 
 #[test]
+fn a_checkpoint_that_finds_no_free_descriptor_is_tried_again() {
+    let mut rig = Rig::new(StoreConfig { shared_bytes: 0, checkpoint_batches: 1, ..StoreConfig::default() });
+    let log = rig.log(0);
+    fill(&log, 1, 10);
+    log.flush().unwrap();
+    rig.store.maintain(NOW).unwrap();
+    fill(&log, 1, 10);
+    log.flush().unwrap();
+    rig.disk.set_short_of_descriptors(true);
+    let retry = rig.store.maintain(NOW).unwrap().unwrap();
+    rig.disk.set_short_of_descriptors(false);
+
+    // The failed one was a base. With idle logs about and the disk full, the next would be a delta of its number.
+    fill(&log, 1, 10);
+    let _idle = [rig.log(1), rig.log(2)];
+    rig.disk.set_capacity(Some(rig.disk.used_bytes()));
+    assert!(log.append(batch(10), LeaderEpoch(0), NOW).is_err());
+    rig.store.maintain(retry).unwrap();
+    rig.store.close().unwrap();
+    assert_eq!(rig.restart(FakeDisk::lose_power)[0].offsets().end, Offset(3));
+}
+
+#[test]
 fn the_clean_mark_is_gone_for_good_before_a_log_changes() {
     let mut rig = Rig::sharing();
     let log = rig.log(0);
@@ -151,6 +174,21 @@ fn a_full_disk_gets_back_dead_bytes_though_most_are_live() {
     rig.store.delete(logs.iter().step_by(3).cloned());
     settle(&rig.store, NOW);
     fill(&logs[1], 1, 1000);
+}
+
+#[test]
+fn maintenance_comes_to_rest_on_a_disk_that_stays_full() {
+    let rig = Rig::sharing();
+    rig.disk.set_capacity(Some(1 << 20));
+    settle(&rig.store, NOW);
+    fill(&rig.log(0), 1, 10);
+    fill(&rig.log(2), 1, 500_000);
+    assert!(rig.log(1).append(batch(1 << 20), LeaderEpoch(0), NOW).is_err());
+    rig.disk.set_capacity(Some(rig.disk.used_bytes() + 10_000));
+    let poll = |now| rig.store.maintain(now).unwrap().unwrap();
+    let (now, syncs) = ((0..10).fold(NOW, |now, _| poll(now)), rig.disk.syncs());
+    assert!(poll(now) > now);
+    assert_eq!(rig.disk.syncs(), syncs);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod damage;
 mod directory;
 mod durability;
+mod flips;
+mod followers;
 mod model;
 mod producers;
 mod reading;

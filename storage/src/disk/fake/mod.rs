@@ -32,6 +32,7 @@ struct State {
     capacity_bytes: Option<u64>,
     cold_chance: f64,
     failing_syncs: bool,
+    short_of_descriptors: bool,
     syncs: u64,
     changes_until_halt: Option<u64>,
     halted: bool,
@@ -47,6 +48,7 @@ impl FakeDisk {
             capacity_bytes: None,
             cold_chance: 0.0,
             failing_syncs: false,
+            short_of_descriptors: false,
             syncs: 0,
             changes_until_halt: None,
             halted: false,
@@ -95,6 +97,11 @@ impl FakeDisk {
     /// Makes syncs fail. What a failed sync should have written stays readable, but no later sync writes it.
     pub fn set_failing_syncs(&self, failing: bool) {
         self.0.lock().failing_syncs = failing;
+    }
+
+    /// Makes the syncs of directories fail before they begin, for want of a descriptor.
+    pub fn set_short_of_descriptors(&self, short: bool) {
+        self.0.lock().short_of_descriptors = short;
     }
 
     /// How many syncs of any kind have been asked for.
@@ -229,6 +236,9 @@ impl Disk for FakeDisk {
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         let mut state = self.changing()?;
+        if state.short_of_descriptors {
+            return Err(rustix::io::Errno::MFILE.into());
+        }
         state.count_sync()?;
         state.directory(dir)?.lock().sync();
         Ok(())
