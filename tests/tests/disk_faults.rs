@@ -1,16 +1,11 @@
 //! What a client and an operator see of a full disk, and of damage in the middle of a log.
 
-#[path = "../src/sim/env.rs"]
-mod simulated;
-
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
 use klamm::Settings;
-use klamm::simulation::run_node;
 use klamm_protocol::messages::delete_topics::DeleteTopicsRequest;
 use klamm_protocol::records::{BatchBuilder, Compression};
 use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp};
@@ -18,6 +13,7 @@ use klamm_storage::disk::{Disk, FakeDisk};
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::klamm;
 use klamm_tests::process::Process;
+use klamm_tests::sim::{Cluster, Crash, Layout};
 use klamm_tests::workload::{fetch_request, produce_request, read_all};
 use rustix::process::Signal;
 use tempfile::TempDir;
@@ -77,27 +73,13 @@ impl Topic {
 
 /// Fills a simulated node's disk and has `make_room` end that. Writes must resume, and a kill then find nothing to cut.
 fn outlast_a_full_disk(make_room: impl AsyncFnOnce(&FakeDisk, &mut Client) -> Result<()> + 'static) -> turmoil::Result {
-    let mut sim = turmoil::Builder::new()
-        .rng_seed(1)
-        .simulation_duration(Duration::from_secs(600))
-        .max_message_latency(Duration::from_millis(2))
-        .build();
-    let machine = simulated::Machine::new(1);
-    let disk = FakeDisk::clone(&machine.disk);
-    disk.set_capacity(Some(1 << 20));
-    sim.host("node", move || {
-        let topics = ["small:1", "large:1", "filler:1"].map(|topic| topic.parse().unwrap());
-        let settings = topics.into_iter().fold(Settings::default().host("0.0.0.0").data_dir("/data"), Settings::topic);
-        // Logs that have moved out of the shared files would leave room to reclaim there.
-        let (env, settings) = (machine.env(), settings.set("klamm.log.shared.bytes", OWN.to_string()));
-        async move { Ok(run_node(env, settings, std::future::pending()).await?) }
-    });
-
-    let (hand_over, written) = tokio::sync::oneshot::channel();
-    let filled = disk.clone();
-    sim.client("writer", async move {
-        let (client, mut topics) =
-            (&mut Client::new("node:9092"), [Topic::new("small", SHARED), Topic::new("large", OWN)]);
+    let topics = ["small:1", "large:1", "filler:1"].map(|topic| topic.parse().unwrap());
+    // Logs that have moved out of the shared files would leave room to reclaim there.
+    let settings = Settings::default().set("klamm.log.shared.bytes", OWN.to_string());
+    Cluster::simulate(1, Layout::Single, &topics.into_iter().fold(settings, Settings::topic), async |cluster| {
+        let (machine, client) = (&cluster.machines[0], &mut Client::new(&cluster.bootstrap()));
+        let (disk, mut topics) = (machine.disk(), [Topic::new("small", SHARED), Topic::new("large", OWN)]);
+        disk.set_capacity(Some(1 << 20));
         for _ in 0..5 {
             for topic in &mut topics {
                 topic.send_until_stored(client).await?;
@@ -108,27 +90,19 @@ fn outlast_a_full_disk(make_room: impl AsyncFnOnce(&FakeDisk, &mut Client) -> Re
             assert_eq!(topic.send(client).await?, ErrorCode::KAFKA_STORAGE_ERROR);
             topic.verify(client).await?;
         }
-        make_room(&filled, client).await?;
+        make_room(&disk, client).await?;
         for topic in &mut topics {
             topic.send_until_stored(client).await?;
         }
-        _ = hand_over.send(topics);
-        Ok(())
-    });
-    sim.run()?;
 
-    sim.crash("node");
-    disk.kill();
-    sim.bounce("node");
-    sim.client("reader", async move {
-        for topic in written.await? {
-            topic.verify(&mut Client::new("node:9092")).await?;
+        machine.crash(Crash::Kill).await;
+        machine.start();
+        for topic in topics {
+            topic.verify(client).await?;
         }
+        assert!(!disk.list(Path::new("/data"))?.contains(&"damaged".into()));
         Ok(())
-    });
-    sim.run()?;
-    assert!(!disk.list(Path::new("/data"))?.contains(&"damaged".into()));
-    Ok(())
+    })
 }
 
 #[test]

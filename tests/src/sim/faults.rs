@@ -156,7 +156,7 @@ impl<'a> Faults<'a> {
     /// Half the crashes come in the middle of some change to the disk.
     async fn interrupt_disk(&self, machine: &Machine) {
         let Some(changes) = self.draw(|random| random.r#gen::<bool>().then(|| random.gen_range(0..8))) else { return };
-        let disk = machine.disk.borrow().clone();
+        let disk = machine.disk();
         disk.halt_after(changes);
         for _ in (0..200).take_while(|_| !disk.is_halted()) {
             sleep(Duration::from_millis(1)).await;

@@ -40,7 +40,7 @@ struct History {
 impl Inspector {
     pub(super) fn inspect(&mut self, cluster: &Cluster) -> Result<()> {
         for machine in &cluster.machines {
-            let Some(probe) = machine.probe().filter(|_| !machine.disk.borrow().is_halted()) else { continue };
+            let Some(probe) = machine.probe().filter(|_| !machine.disk().is_halted()) else { continue };
             let image = probe.quorum.image();
             self.check_image(machine.id, &image)?;
             for (topic, index, _) in partitions(&image) {

@@ -39,7 +39,7 @@ pub struct Machine {
     pub(super) is_controller: bool,
     pub(super) interface: Interface,
     pub(super) board: Arc<Board>,
-    pub(super) disk: RefCell<FakeDisk>,
+    disk: RefCell<FakeDisk>,
     settings: Settings,
     seed: u64,
     /// Whether the node should run.
@@ -76,6 +76,10 @@ impl Machine {
             is_full: Cell::default(),
             was_full_in_this_run: Cell::default(),
         }
+    }
+
+    pub fn disk(&self) -> FakeDisk {
+        self.disk.borrow().clone()
     }
 
     pub(super) fn probe(&self) -> Option<Probe> {
@@ -120,7 +124,7 @@ impl Machine {
         let mut is_on = self.is_on.subscribe();
         is_on.wait_for(|&is_on| is_on).await?;
         self.was_full_in_this_run.set(self.is_full.get());
-        let (board, disk) = (self.board.clone(), self.disk.borrow().clone());
+        let (board, disk) = (self.board.clone(), self.disk());
         let network = Arc::new(self.interface.clone());
         let env =
             Env { disk: Arc::new(disk.clone()), network, clock: board.clone(), random: board.clone(), threads: board };
