@@ -57,7 +57,7 @@ class ProducerTest extends BrokerTest {
         try (var producer = Clients.producer(address())) {
             assertEquals(0, producer.send(new ProducerRecord<>(name, "first")).get().offset());
         }
-        assertEquals(List.of("first"), Topic.find(wire, name).partition(0).fetch(0).values());
+        assertEquals(List.of("first"), atLeader(Topic.find(wire, name).partition(0)).fetch(0).values());
     }
 
     @Test

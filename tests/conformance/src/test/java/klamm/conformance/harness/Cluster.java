@@ -3,12 +3,15 @@ package klamm.conformance.harness;
 import static klamm.conformance.harness.Checks.map;
 
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.DescribeQuorumRequestData;
@@ -20,6 +23,9 @@ public final class Cluster implements AutoCloseable {
     public static final List<Integer> NODES = ids(Integer.getInteger("broker.nodes"));
 
     private static final String HOST = "127.0.0.1";
+    /** Below the ports that the kernel hands out, so that no connection takes one before its node listens. */
+    private static final AtomicInteger NEXT_PORT =
+        new AtomicInteger(ThreadLocalRandom.current().nextInt(20_000, 30_000));
 
     private final List<NodeProcess> nodes = new ArrayList<>();
 
@@ -83,12 +89,15 @@ public final class Cluster implements AutoCloseable {
         return IntStream.rangeClosed(1, size).boxed().toList();
     }
 
-    /** Each port stays taken while the rest are picked, so that they differ. */
     private static List<Address> freeAddresses(int count) throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName(HOST))) {
-            List<Address> addresses = count == 1 ? new ArrayList<>() : freeAddresses(count - 1);
-            addresses.add(new Address(HOST, socket.getLocalPort()));
-            return addresses;
+        List<Address> addresses = new ArrayList<>();
+        while (addresses.size() < count) {
+            try (ServerSocket socket = new ServerSocket(NEXT_PORT.getAndIncrement(), 1, InetAddress.getByName(HOST))) {
+                addresses.add(new Address(HOST, socket.getLocalPort()));
+            } catch (BindException taken) {
+                continue;
+            }
         }
+        return addresses;
     }
 }
