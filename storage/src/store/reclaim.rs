@@ -6,6 +6,9 @@ use super::{Books, Store};
 use crate::Error;
 use crate::log::Context;
 
+/// Freeing less than this gives no room, and every shared file has a few bytes that no log needs.
+const BLOCK_BYTES: u64 = 4096;
+
 impl Store {
     /// Removes some shared files if half of their bytes are dead. Returns whether it did.
     pub(super) fn reclaim(&self, books: &mut Books) -> Result<bool, Error> {
@@ -15,7 +18,7 @@ impl Store {
         let live_bytes = agenda.live_shared_bytes.load(Relaxed).max(0) as u64;
         let dead_bytes = stored_bytes.saturating_sub(live_bytes);
         // On a full disk even a little room is worth much copying.
-        let tolerated_bytes = if is_full { live_bytes / 16 } else { live_bytes };
+        let tolerated_bytes = if is_full { BLOCK_BYTES.max(live_bytes / 16) } else { live_bytes };
         // Offline logs hold on to their files, and a full disk has no room to restate. Only more dead bytes can help.
         let patience_bytes = if is_full { 0 } else { u64::from(config.shared_file_bytes) };
         if dead_bytes <= tolerated_bytes
