@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
 
+use super::bench::BenchArgs;
+use super::pair::key_and_value;
 use crate::config::{Advertised, ConfigError, Settings, TopicSpec};
 
 /// A Kafka-compatible broker. With no arguments it serves on localhost:9092, and keeps its data in ./klamm-data.
@@ -23,6 +25,8 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Run the broker (the default)
     Serve(ServeArgs),
+    /// Measure klamm, or any Kafka broker, under load
+    Bench(Box<BenchArgs>),
 }
 
 #[derive(Debug, Args)]
@@ -78,9 +82,4 @@ impl ServeArgs {
         settings = self.data_dir.into_iter().fold(settings, Settings::data_dir);
         Ok(self.topics.into_iter().fold(settings, Settings::topic))
     }
-}
-
-fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("expected KEY=VALUE")?;
-    Ok((key.trim().into(), value.into()))
 }

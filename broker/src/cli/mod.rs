@@ -1,6 +1,8 @@
 //! The command line.
 
 mod args;
+mod bench;
+mod pair;
 mod process;
 mod serve;
 
@@ -20,8 +22,11 @@ pub fn main() -> ExitCode {
         Err(error) if error.use_stderr() => return fail(&usage_problem(&error), USAGE_STATUS.into()),
         Err(help) => help.exit(),
     };
-    let Command::Serve(args) = cli.command.unwrap_or(Command::Serve(cli.serve));
-    match serve::run(args) {
+    let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
+        Command::Serve(args) => serve::run(args),
+        Command::Bench(args) => bench::run(&args),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(&format!("{error:#}"), ExitCode::FAILURE),
     }

@@ -47,7 +47,7 @@ fn unbracketed(host: &str) -> &str {
 }
 
 /// Splits `HOST:PORT`, where the host may be empty, or an IPv6 address in brackets.
-pub(super) fn split_host_port(text: &str) -> Result<(&str, u16), String> {
+pub(crate) fn split_host_port(text: &str) -> Result<(&str, u16), String> {
     let (host, port) = text.rsplit_once(':').ok_or_else(|| format!("{text:?} has no port"))?;
     let port = port.parse().map_err(|_| format!("the port must be a number up to 65535, not {port:?}"))?;
     Ok((checked_host(host)?, port))

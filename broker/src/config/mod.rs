@@ -26,7 +26,7 @@ mod variables;
 
 pub use self::{address::Advertised, error::ConfigError, settings::Settings, topic_spec::TopicSpec};
 pub(crate) use self::{
-    address::BindAddress,
+    address::{BindAddress, split_host_port},
     alter::{Alteration, Edit, Owner},
     broker::{BrokerConfig, cluster_configs},
     brokers::record_count,

@@ -1,38 +1,69 @@
-//! A connection to another broker, which speaks Kafka's protocol as any client does.
+//! A connection to a broker, which speaks Kafka's protocol as any client does.
 
+use std::collections::BTreeMap;
 use std::io;
 
+use futures_util::FutureExt;
 use klamm_protocol::frame::{read_response, write_request};
-use klamm_protocol::messages::Request;
+use klamm_protocol::messages::api_versions::ApiVersionsRequest;
+use klamm_protocol::messages::{ApiKey, Request};
 use klamm_protocol::wire::{Reader, Writer};
-use klamm_raft::metadata::Endpoint;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 
 use super::{Budget, Inbox};
 use crate::env::{Network, Socket};
 
 pub(crate) struct Client {
-    socket: Box<dyn Socket>,
     id: String,
+    /// Where the broker's newest version of an API may be older than ours.
+    max_versions: BTreeMap<ApiKey, i16>,
+    unsent: Unsent,
+    socket: ReadHalf<Box<dyn Socket>>,
     inbox: Inbox,
     sent: i32,
     received: i32,
 }
 
+/// Requests that the socket has had no room for.
+struct Unsent {
+    socket: WriteHalf<Box<dyn Socket>>,
+    writer: Writer,
+    written_bytes: usize,
+}
+
 impl Client {
-    pub(crate) async fn connect(network: &dyn Network, endpoint: &Endpoint, id: String) -> io::Result<Self> {
-        let socket = network.connect(&endpoint.host, endpoint.port).await?;
+    /// It sends the newest versions, which another klamm knows too.
+    pub(crate) async fn connect(network: &dyn Network, host: &str, port: u16, id: String) -> io::Result<Self> {
+        let (socket, write_half) = tokio::io::split(network.connect(host, port).await?);
+        let unsent = Unsent { socket: write_half, writer: Writer::new(), written_bytes: 0 };
         // A reply is as large as its request allowed, so it needs no budget.
         let inbox = Inbox::new(i32::MAX as usize, Budget::new(usize::MAX));
-        Ok(Self { socket, id, inbox, sent: 0, received: 0 })
+        Ok(Self { id, max_versions: BTreeMap::new(), unsent, socket, inbox, sent: 0, received: 0 })
     }
 
-    /// Sends the newest version, since both ends are klamm.
-    pub(crate) async fn send<R: Request>(&mut self, request: &R) -> io::Result<()> {
-        let mut writer = Writer::new();
+    /// Lowers the versions to those of a broker of any kind.
+    pub(crate) async fn negotiate(&mut self) -> io::Result<()> {
+        self.max_versions.insert(ApiVersionsRequest::KEY, 0);
+        let apis = self.call(&ApiVersionsRequest::default()).await?.api_keys;
+        self.max_versions = apis.iter().map(|api| (ApiKey(api.api_key), api.max_version)).collect();
+        Ok(())
+    }
+
+    pub(crate) async fn call<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {
+        self.send(request);
+        self.receive::<R>().await
+    }
+
+    /// What the socket does not take at once goes out during the next wait, which also reports a failure.
+    pub(crate) fn send<R: Request>(&mut self, request: &R) {
         self.sent = self.sent.wrapping_add(1);
-        write_request(*R::VERSIONS.end(), self.sent, &self.id, request, &mut writer);
-        self.socket.write_all(writer.as_bytes()).await
+        write_request(self.version::<R>(), self.sent, &self.id, request, &mut self.unsent.writer);
+        self.unsent.flush().now_or_never();
+    }
+
+    /// Waits until all requests are on their way, for those that get no reply. Cancelling it loses nothing.
+    pub(crate) async fn flush(&mut self) -> io::Result<()> {
+        self.unsent.flush().await
     }
 
     /// Takes the reply to the oldest request that has had none. Cancelling it loses nothing.
@@ -41,13 +72,37 @@ impl Client {
             if let Some(frame) = self.inbox.take_frame().map_err(io::Error::other)? {
                 break frame;
             }
-            if self.inbox.fill(&mut self.socket).await? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
+            // Both at once, since a broker may read no more requests until its replies are taken.
+            tokio::select! {
+                biased;
+                Err(cause) = self.unsent.flush() => return Err(cause),
+                read = self.inbox.fill(&mut self.socket) => if read? == 0 {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                },
             }
         };
-        let reply = read_response::<R>(*R::VERSIONS.end(), &mut Reader::sharing(&frame));
+        let reply = read_response::<R>(self.version::<R>(), &mut Reader::sharing(&frame));
         let (correlation_id, response) = reply.map_err(io::Error::other)?;
         self.received = self.received.wrapping_add(1);
         if correlation_id == self.received { Ok(response) } else { Err(io::Error::other("a reply is out of turn")) }
+    }
+
+    fn version<R: Request>(&self) -> i16 {
+        let (oldest, newest) = R::VERSIONS.into_inner();
+        self.max_versions.get(&R::KEY).map_or(newest, |&theirs| theirs.clamp(oldest, newest))
+    }
+}
+
+impl Unsent {
+    async fn flush(&mut self) -> io::Result<()> {
+        while let rest @ [_, ..] = &self.writer.as_bytes()[self.written_bytes..] {
+            match self.socket.write(rest).await? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                len => self.written_bytes += len,
+            }
+        }
+        self.writer.clear();
+        self.written_bytes = 0;
+        Ok(())
     }
 }

@@ -22,9 +22,8 @@ impl Transport for QuorumTransport {
 
     fn identify<'a>(&'a self, endpoint: &'a Endpoint) -> BoxFuture<'a, io::Result<Uuid>> {
         async move {
-            let mut client = Client::connect(&*self.0, endpoint, "controller".into()).await?;
-            client.send(&IdentifyRequest).await?;
-            Ok(client.receive::<IdentifyRequest>().await?.incarnation)
+            let mut client = Client::connect(&*self.0, &endpoint.host, endpoint.port, "controller".into()).await?;
+            Ok(client.call(&IdentifyRequest).await?.incarnation)
         }
         .boxed()
     }

@@ -18,7 +18,7 @@ pub struct BatchHeader {
     /// The bytes that follow this field.
     pub(super) length: i32,
     pub leader_epoch: LeaderEpoch,
-    pub(super) crc: u32,
+    pub crc: u32,
     pub(super) attributes: i16,
     pub last_offset_delta: i32,
     pub base_timestamp: Timestamp,
@@ -146,7 +146,7 @@ impl BatchHeader {
     }
 
     /// Makes the length and the CRC true of `body`.
-    pub(super) fn seal(&mut self, body: &[u8]) {
+    pub fn seal(&mut self, body: &[u8]) {
         self.length = (Self::LEN - PREFIX_LEN + body.len()) as i32;
         self.crc = self.compute_crc(body);
     }

@@ -20,12 +20,16 @@ impl<T> Streamed<T> {
         Self { len, source: Arc::new(source) }
     }
 
+    pub fn for_each(&self, mut visit: impl FnMut(&T)) {
+        (self.source)(&mut visit);
+    }
+
     pub fn to_vec(&self) -> Vec<T>
     where
         T: Clone,
     {
         let mut items = Vec::with_capacity(self.len);
-        (self.source)(&mut |item| items.push(item.clone()));
+        self.for_each(|item| items.push(item.clone()));
         items
     }
 }

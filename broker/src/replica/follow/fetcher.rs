@@ -79,7 +79,8 @@ impl Fetcher {
         let image = self.replicas.view().image.clone();
         let endpoint = image.broker(self.leader).and_then(|broker| broker.endpoints.first());
         let endpoint = endpoint.ok_or_else(|| io::Error::other("it is not registered"))?;
-        Client::connect(&*self.replicas.shared.env.network, endpoint, format!("fetcher-{}", self.number)).await
+        let (network, id) = (&*self.replicas.shared.env.network, format!("fetcher-{}", self.number));
+        Client::connect(network, &endpoint.host, endpoint.port, id).await
     }
 
     fn blank_request(&self) -> FetchRequest {
@@ -104,7 +105,7 @@ impl Fetcher {
 
     /// If new work comes while the leader holds the request, an empty fetch behind it makes the leader answer at once.
     async fn exchange(&self, client: &mut Client, request: &FetchRequest) -> io::Result<FetchResponse> {
-        client.send(request).await?;
+        client.send(request);
         let resume_at = self.plan.resume_at();
         tokio::select! {
             biased;
@@ -112,7 +113,7 @@ impl Fetcher {
             () = self.mailbox.filled() => {}
             () = async { sleep_until(resume_at.expect("the branch is on")).await }, if resume_at.is_some() => {}
         }
-        client.send(&self.blank_request()).await?;
+        client.send(&self.blank_request());
         let response = client.receive::<FetchRequest>().await?;
         client.receive::<FetchRequest>().await?;
         Ok(response)
