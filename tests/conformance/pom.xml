@@ -60,6 +60,9 @@
         <version>3.6.0</version>
         <configuration>
           <configLocation>checkstyle.xml</configLocation>
+          <sourceDirectories>
+            <sourceDirectory>../bench</sourceDirectory>
+          </sourceDirectories>
           <includeTestSourceDirectory>true</includeTestSourceDirectory>
           <includeTestResources>false</includeTestResources>
         </configuration>

@@ -11,23 +11,28 @@ use klamm_protocol::messages::Request;
 use klamm_protocol::messages::create_topics::{CreatableTopic, CreateTopicsRequest};
 use klamm_protocol::messages::describe_quorum::{self, AskedPartitionData, AskedTopicData, DescribeQuorumRequest};
 use klamm_protocol::messages::elect_leaders::ElectLeadersRequest;
-use klamm_protocol::messages::metadata::{MetadataRequest, MetadataRequestTopic, MetadataResponsePartition};
+use klamm_protocol::messages::metadata::{
+    MetadataRequest, MetadataRequestTopic, MetadataResponsePartition, MetadataResponseTopic,
+};
 use klamm_protocol::wire::{Reader, Writer};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const POLL_PAUSE: Duration = Duration::from_millis(10);
 
-fn ask<R: Request>(address: SocketAddr, request: &R) -> Result<R::Response> {
+pub(super) fn ask<R: Request>(address: SocketAddr, request: &R) -> Result<R::Response> {
+    ask_on(&mut TcpStream::connect(address)?, request)
+}
+
+pub(super) fn ask_on<R: Request>(stream: &mut TcpStream, request: &R) -> Result<R::Response> {
     let (version, mut writer) = (*R::VERSIONS.end(), Writer::new());
     write_request(version, 0, "bench", request, &mut writer);
-    let mut stream = TcpStream::connect(address)?;
     stream.set_read_timeout(Some(PATIENCE))?;
     stream.write_all(writer.as_bytes())?;
     let mut size = [0; 4];
     stream.read_exact(&mut size)?;
     let mut frame = vec![0; u32::from_be_bytes(size) as usize];
     stream.read_exact(&mut frame)?;
-    Ok(read_response::<R>(version, &mut Reader::new(&frame))?.1)
+    Ok(read_response::<R>(version, &mut Reader::sharing(&frame.into()))?.1)
 }
 
 pub(super) fn until<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
@@ -44,19 +49,25 @@ pub(super) fn live_brokers(address: SocketAddr) -> Result<usize> {
     Ok(ask(address, &MetadataRequest::default())?.brokers.len())
 }
 
-/// With three replicas.
-pub(super) fn create_topic(address: SocketAddr, name: &str, num_partitions: i32) -> Result<()> {
-    let topics =
-        vec![CreatableTopic { name: name.into(), num_partitions, replication_factor: 3, ..Default::default() }];
+pub(super) fn create_topic(
+    address: SocketAddr,
+    name: &str,
+    num_partitions: i32,
+    replication_factor: i16,
+) -> Result<()> {
+    let topics = vec![CreatableTopic { name: name.into(), num_partitions, replication_factor, ..Default::default() }];
     Ok(ask(address, &CreateTopicsRequest { topics, ..Default::default() })?.topics[0].error_code.into_result()?)
 }
 
-pub(super) fn partitions(address: SocketAddr, topic: &str) -> Result<Vec<MetadataResponsePartition>> {
-    let topics = Some(vec![MetadataRequestTopic { name: Some(topic.into()), ..Default::default() }]);
+pub(super) fn partitions(address: SocketAddr, name: &str) -> Result<Vec<MetadataResponsePartition>> {
+    Ok(topic(address, name)?.partitions.to_vec())
+}
+
+pub(super) fn topic(address: SocketAddr, name: &str) -> Result<MetadataResponseTopic> {
+    let topics = Some(vec![MetadataRequestTopic { name: Some(name.into()), ..Default::default() }]);
     let response = ask(address, &MetadataRequest { topics, allow_auto_topic_creation: false, ..Default::default() })?;
     let topic = response.topics.to_vec().pop().context("the reply has no topic")?;
-    topic.error_code.into_result()?;
-    Ok(topic.partitions.to_vec())
+    Ok(topic.error_code.into_result().map(|()| topic)?)
 }
 
 /// Waits until a node's Metadata shows each partition of the topic as it should be.

@@ -49,7 +49,7 @@ pub(super) struct Node {
     pub(super) address: SocketAddr,
     /// Just before its first program was executed.
     pub(super) started: SystemTime,
-    _directory: TempDir,
+    pub(super) directory: TempDir,
 }
 
 pub(super) struct Lab {
@@ -90,14 +90,12 @@ impl Lab {
         flags: &[&str],
     ) -> Result<Node> {
         let directory = self.directory()?;
-        let port = address.port().to_string();
         let mut format = None;
         let mut serve;
         match broker {
             Broker::Klamm => {
-                serve = klamm::command(&self.klamm);
-                serve.args(["--port", &port, "--http-port", "0", "--data-dir"]).arg(directory.path()).args(flags);
-                serve.args(settings.iter().flat_map(|setting| ["--set", setting]));
+                serve = self.serve_klamm(address, directory.path());
+                serve.args(flags).args(settings.iter().flat_map(|setting| ["--set", setting]));
             }
             Broker::Kafka => {
                 let properties = directory.path().join("server.properties");
@@ -109,7 +107,7 @@ impl Lab {
             }
             Broker::Kfake => {
                 serve = Command::new(self.home.join("kfake"));
-                serve.arg(port);
+                serve.arg(address.port().to_string());
             }
         }
         let started = SystemTime::now();
@@ -117,7 +115,24 @@ impl Lab {
             output_of(&mut format)?;
         }
         let process = self.spawn(&mut serve, &broker.to_string())?;
-        Ok(Node { process, address, started, _directory: directory })
+        Ok(Node { process, address, started, directory })
+    }
+
+    /// Starts a klamm node that has stopped, with default settings, and waits until it is ready.
+    pub(super) fn restart(&self, node: &mut Node) -> Result<()> {
+        node.started = SystemTime::now();
+        node.process = self.spawn(&mut self.serve_klamm(node.address, node.directory.path()), "klamm")?;
+        klamm::wait_until_ready(&node.process).map(drop)
+    }
+
+    fn serve_klamm(&self, address: SocketAddr, directory: &Path) -> Command {
+        let mut command = self.klamm();
+        command.args(["--port", &address.port().to_string(), "--http-port", "0", "--data-dir"]).arg(directory);
+        command
+    }
+
+    pub(super) fn klamm(&self) -> Command {
+        klamm::command(&self.klamm)
     }
 
     pub(super) fn directory(&self) -> Result<TempDir> {
@@ -132,7 +147,7 @@ impl Lab {
 
     /// A command for the node of klamm or Kafka that a properties file describes.
     pub(super) fn serve(&self, broker: Broker, properties: &Path) -> Result<Command> {
-        let mut command = if broker == Broker::Kafka { self.java()? } else { klamm::command(&self.klamm) };
+        let mut command = if broker == Broker::Kafka { self.java()? } else { self.klamm() };
         match broker {
             // A compiler thread that ended would take its CPU time out of sight of the warm-up.
             Broker::Kafka => command.args(KAFKA_JVM).args([
@@ -168,7 +183,7 @@ impl Lab {
         Process::spawn(command, &self.logs().join(format!("{name}.log")))
     }
 
-    fn java(&self) -> Result<Command> {
+    pub(super) fn java(&self) -> Result<Command> {
         let mut command = Command::new("java");
         command.env("CLASSPATH", fs::read_to_string(self.home.join("classpath"))?);
         command.arg(format!("-Dlog4j2.configurationFile={}", project::path("tests/bench/log4j2.yaml").display()));

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::lab::{self, Broker, Lab, Node};
 use super::usage;
+use super::warm_up::{Compiling, warm_up};
 use super::workload::{Figure, Trial, Workload};
 
 pub(super) const WORKLOAD: Workload =
@@ -27,10 +28,6 @@ const SHAPES: [Shape; 2] = [
 /// Both brokers acknowledge from the page cache by default, so durability needs no setting.
 const SETTINGS: [&str; 2] = ["num.partitions=4", "group.initial.rebalance.delay.ms=0"];
 
-/// A JVM is warm once its compiler threads take less than this share of its CPU time.
-const WARM_COMPILER_SHARE: f64 = 0.03;
-const MAX_WARM_UP_ROUNDS: usize = 8;
-
 struct Load<'lab> {
     lab: &'lab Lab,
     node: Node,
@@ -39,20 +36,10 @@ struct Load<'lab> {
 
 fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
     let mut load = Load { lab, node: lab.start(broker, &SETTINGS)?, topics_used: 0 };
-    for round in 1..=MAX_WARM_UP_ROUNDS {
-        let (_, compiler_share) = load.round()?;
-        eprintln!("{broker}, warm-up {round}: compiling took {:.1}% of its CPU", compiler_share * 100.0);
-        if compiler_share < WARM_COMPILER_SHARE {
-            break;
-        }
-    }
+    warm_up(broker, || load.round().map(|(_, compiler_share)| compiler_share))?;
     Ok(Box::new(move || {
         let (mut figures, compiler_share) = load.round()?;
-        figures.push(Figure::new(
-            "JIT compiler's share of the broker's CPU, left out above",
-            "%",
-            compiler_share * 100.0,
-        ));
+        figures.push(Figure::new("Kafka's tools: the JIT compiler's share, left out", "%", compiler_share * 100.0));
         Ok(figures)
     }))
 }
@@ -60,7 +47,7 @@ fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
 impl Load<'_> {
     /// Writes and reads a new topic of each shape. Also returns the compiler threads' share of the CPU time.
     fn round(&mut self) -> Result<(Vec<Figure>, f64)> {
-        let (cpu, compiler_cpu) = (usage::cpu(&self.node.process)?, usage::compiler_cpu(&self.node.process)?);
+        let before = Compiling::so_far(&[&self.node.process])?;
         let mut figures = Vec::new();
         for shape in &SHAPES {
             self.topics_used += 1;
@@ -68,8 +55,7 @@ impl Load<'_> {
             figures.extend(self.produce(shape, &topic)?);
             figures.extend(self.consume(shape, &topic)?);
         }
-        let compiling = usage::compiler_cpu(&self.node.process)? - compiler_cpu;
-        Ok((figures, compiling.div_duration_f64(usage::cpu(&self.node.process)? - cpu)))
+        Ok((figures, Compiling::so_far(&[&self.node.process])?.share_since(before)))
     }
 
     fn produce(&self, shape: &Shape, topic: &str) -> Result<[Figure; 3]> {

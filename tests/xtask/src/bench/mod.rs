@@ -2,14 +2,18 @@
 //!
 //! A new workload is a file with a [`Workload`] in it, and an entry in [`WORKLOADS`].
 
+mod ask;
 mod cluster;
+mod generator;
 mod lab;
 mod load;
-mod partitions;
+mod scale;
+mod speed;
 mod start;
 mod table;
 mod takeover;
 mod usage;
+mod warm_up;
 mod workload;
 
 use std::num::NonZeroUsize;
@@ -23,15 +27,24 @@ use self::table::Table;
 use self::workload::Workload;
 use crate::project;
 
-const WORKLOADS: [Workload; 8] = [
+const WORKLOADS: [Workload; 17] = [
     start::WORKLOAD,
     takeover::WORKLOAD,
-    partitions::WORKLOAD,
     load::WORKLOAD,
+    speed::ONE_NODE,
+    speed::THREE_NODES,
     cluster::START,
     cluster::FAILOVER,
     cluster::SATURATION,
-    cluster::MILLION,
+    scale::EMPTY,
+    scale::MILLION,
+    scale::CLIFF,
+    scale::CHURN,
+    scale::TOPICS,
+    scale::NEIGHBOUR,
+    scale::WIDE_GROUP,
+    scale::RETENTION,
+    scale::CONNECTIONS,
 ];
 
 #[derive(clap::Args)]

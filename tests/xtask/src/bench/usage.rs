@@ -1,10 +1,14 @@
-//! A process's memory and CPU time, from Linux's /proc.
+//! What a broker uses: memory and CPU time, from Linux's /proc, and disk space.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use walkdir::{DirEntry, WalkDir};
 
+use super::ask;
 use crate::process::Process;
 
 pub(super) fn resident_mib(process: &Process) -> Result<f64> {
@@ -26,6 +30,31 @@ pub(super) fn compiler_cpu(process: &Process) -> Result<Duration> {
         .filter(|stat| stat.contains(" CompilerThre"))
         .map(|stat| cpu_in(&stat))
         .sum()
+}
+
+/// Waits until the processes together use next to no CPU, so that what one run has left them to do counts for no other.
+pub(super) fn await_quiet(processes: &[&Process]) -> Result<()> {
+    const WINDOW: Duration = Duration::from_millis(200);
+    let total = || processes.iter().copied().map(cpu).sum::<Result<Duration>>();
+    // The kernel would otherwise write these pages back during the next run.
+    rustix::fs::sync();
+    ask::until(|| {
+        let before = total()?;
+        std::thread::sleep(WINDOW);
+        ensure!(total()? - before <= WINDOW / 10, "the brokers do not come to rest");
+        Ok(())
+    })
+}
+
+/// The files below a directory.
+pub(super) fn files(directory: &Path) -> impl Iterator<Item = DirEntry> {
+    // Files come and go while they are listed.
+    WalkDir::new(directory).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+}
+
+pub(super) fn disk_mib(directory: &Path) -> f64 {
+    let blocks: u64 = files(directory).filter_map(|file| file.metadata().ok()).map(|file| file.blocks()).sum();
+    blocks as f64 / 2048.0
 }
 
 fn cpu_in(stat: &str) -> Result<Duration> {

@@ -15,6 +15,17 @@ pub(super) struct Workload {
     pub(super) prepare: fn(&Lab, Broker) -> Result<Trial<'_>>,
 }
 
+impl Workload {
+    /// One that only klamm is asked to do.
+    pub(super) const fn of_klamm(
+        name: &'static str,
+        rounds: usize,
+        prepare: fn(&Lab, Broker) -> Result<Trial<'_>>,
+    ) -> Self {
+        Self { name, brokers: &[Broker::Klamm], rounds, prepare }
+    }
+}
+
 /// Each call measures one round on one broker.
 pub(super) type Trial<'lab> = Box<dyn FnMut() -> Result<Vec<Figure>> + 'lab>;
 

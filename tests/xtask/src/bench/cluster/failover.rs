@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use klamm_protocol::NodeId;
 use rustix::process::Signal;
 
-use super::ask;
 use super::trio::{NODES, Trio, others};
+use crate::bench::ask;
 use crate::bench::lab::{Broker, Lab};
 use crate::bench::workload::{Figure, Workload};
 use crate::process::Process;
@@ -26,7 +26,7 @@ const AFTERMATH: Duration = Duration::from_secs(2);
 
 fn round(lab: &Lab, broker: Broker) -> Result<Vec<Figure>> {
     let mut trio = Trio::start(lab, broker)?;
-    ask::create_topic(trio.address(NODES[0]), TOPIC, 6)?;
+    ask::create_topic(trio.address(NODES[0]), TOPIC, 6, 3)?;
     let producer = steady_producer(lab, &trio)?;
     let bystander = |trio: &Trio| others(trio.controller()?).next().context("there are three nodes");
     let mut figures = Vec::new();

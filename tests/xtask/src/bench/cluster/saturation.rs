@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::ask;
 use super::trio::{NODES, Trio};
+use crate::bench::ask;
 use crate::bench::lab::{Broker, Lab};
 use crate::bench::workload::{Figure, Workload};
 
@@ -27,7 +27,7 @@ const SYNCED_BYTES: usize = 256 << 20;
 fn round(lab: &Lab, broker: Broker) -> Result<Vec<Figure>> {
     let trio = Trio::start(lab, broker)?;
     let address = trio.address(NODES[0]);
-    ask::create_topic(address, TOPIC, 6)?;
+    ask::create_topic(address, TOPIC, 6, 3)?;
     trio.await_isrs(NODES[0], TOPIC)?;
     let epochs = || -> Result<(i32, i32)> {
         let leader_epochs = ask::partitions(address, TOPIC)?.iter().map(|partition| partition.leader_epoch.0).sum();

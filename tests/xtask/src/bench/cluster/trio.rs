@@ -8,13 +8,13 @@ use anyhow::{Context, Result, ensure};
 use klamm_protocol::NodeId;
 use tempfile::TempDir;
 
-use super::ask;
+use crate::bench::ask;
 use crate::bench::lab::{self, Broker, Lab};
 use crate::process::Process;
 
 pub(super) const NODES: [NodeId; 3] = [NodeId(1), NodeId(2), NodeId(3)];
 
-pub(super) struct Trio<'lab> {
+pub(in crate::bench) struct Trio<'lab> {
     lab: &'lab Lab,
     broker: Broker,
     processes: [Option<Process>; 3],
@@ -24,7 +24,7 @@ pub(super) struct Trio<'lab> {
 
 impl<'lab> Trio<'lab> {
     /// Returns once each node knows of all three.
-    pub(super) fn start(lab: &'lab Lab, broker: Broker) -> Result<Self> {
+    pub(in crate::bench) fn start(lab: &'lab Lab, broker: Broker) -> Result<Self> {
         let mut addresses = lab::quiet_addresses(6)?;
         let controllers = addresses.split_off(3);
         let voters: Vec<_> =
@@ -60,6 +60,10 @@ impl<'lab> Trio<'lab> {
         self.processes[slot(node)].as_ref().context("the node is down")
     }
 
+    pub(in crate::bench) fn processes(&self) -> Vec<&Process> {
+        self.processes.iter().flatten().collect()
+    }
+
     /// Dropping the process is `kill -9`.
     pub(super) fn take(&mut self, node: NodeId) -> Result<Process> {
         self.processes[slot(node)].take().context("the node is down")
@@ -69,7 +73,7 @@ impl<'lab> Trio<'lab> {
         self.addresses[slot(node)]
     }
 
-    pub(super) fn bootstrap(&self) -> String {
+    pub(in crate::bench) fn bootstrap(&self) -> String {
         self.addresses.iter().map(SocketAddr::to_string).collect::<Vec<_>>().join(",")
     }
 

@@ -1,0 +1,13 @@
+//! Workloads of a size that only klamm is asked to bear.
+
+mod connections;
+mod partitions;
+mod retention;
+mod topics;
+mod wide_group;
+
+pub(super) use connections::WORKLOAD as CONNECTIONS;
+pub(super) use partitions::{CLIFF, EMPTY, MILLION, NEIGHBOUR};
+pub(super) use retention::WORKLOAD as RETENTION;
+pub(super) use topics::{CHURN, TOPICS};
+pub(super) use wide_group::WORKLOAD as WIDE_GROUP;
