@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use klamm_raft::metadata::{self, Image};
+use klamm_raft::quorum::Quorum;
 
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::Groups;
@@ -15,6 +16,7 @@ use crate::replica::{Replicas, View};
 pub(crate) struct Broker {
     pub env: Env,
     pub node: NodeConfig,
+    pub quorum: Quorum,
     pub controller: ControllerLink,
     pub replicas: Arc<Replicas>,
     pub groups: Groups,

@@ -8,7 +8,7 @@ use klamm_protocol::messages::list_groups::*;
 use super::{Call, Reply};
 
 pub(super) async fn handle(call: &Call<'_>, request: ListGroupsRequest) -> Reply<ListGroupsResponse> {
-    Reply::later(join_all(call.broker.groups.list(request)).map(merge))
+    Reply::later(join_all(call.broker.groups.list(&request)).map(merge))
 }
 
 fn merge(shards: Vec<Result<Vec<ListedGroup>, ErrorCode>>) -> ListGroupsResponse {

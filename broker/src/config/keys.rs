@@ -193,6 +193,8 @@ settings! {
     GROUP_MAX_SESSION_TIMEOUT_MS: i32 = fixed("group.max.session.timeout.ms").default("1800000").at_least(0);
     /// The most members in a group.
     GROUP_MAX_SIZE: i32 = fixed("group.max.size").default(INT_MAX).at_least(1);
+    /// Memory for a node's groups, members and offsets. An offset counts about 150 bytes. New groups get three quarters.
+    MAX_GROUP_BYTES: i64 = fixed("klamm.max.group.bytes").default("2147483648").at_least(1);
 
     /// With `delete`, retention removes old records. With `compact`, records need keys.
     CLEANUP_POLICY: Vec<String> =

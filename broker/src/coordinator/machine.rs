@@ -38,6 +38,8 @@ pub(super) struct Step<'a> {
     pub random: &'a dyn Random,
     /// The most that a single request may have written.
     pub max_write_bytes: usize,
+    /// What to tell a client while the log is known to take nothing. A write would cost the machine, and a reload.
+    pub writable: Result<(), ErrorCode>,
     pub output: Output,
 }
 

@@ -3,18 +3,12 @@
 use std::sync::Arc;
 
 use klamm_raft::metadata::Image;
-use klamm_raft::quorum::Quorum;
 use tokio::sync::watch;
 
 use crate::api::Broker;
 
 /// Hands each new image to the replicas and then to the coordinator, which builds on them.
-pub(super) async fn follow(
-    broker: Arc<Broker>,
-    quorum: Quorum,
-    mut images: watch::Receiver<Arc<Image>>,
-    applied: watch::Sender<u64>,
-) {
+pub(super) async fn follow(broker: Arc<Broker>, mut images: watch::Receiver<Arc<Image>>, applied: watch::Sender<u64>) {
     while images.changed().await.is_ok() {
         let image = images.borrow_and_update().clone();
         let (position, subsystems) = (image.position(), broker.clone());
@@ -25,6 +19,6 @@ pub(super) async fn follow(
         };
         broker.env.threads.run(apply).await;
         applied.send_replace(position);
-        quorum.applied(position);
+        broker.quorum.applied(position);
     }
 }

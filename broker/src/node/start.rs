@@ -95,9 +95,16 @@ async fn start_broker(
     env.spawn(replicas.clone().watch_lag());
     env.spawn(replicas.clone().report_to(controller.clone()));
 
-    let groups = Groups::start(env, config, replicas.clone());
-    let broker = Arc::new(Broker { env: env.clone(), node: config.clone(), controller, replicas, groups });
-    env.spawn(images::follow(broker.clone(), quorum.clone(), images, applied));
+    let groups = Groups::start(env, config, replicas.clone(), dir.clone());
+    let broker = Arc::new(Broker {
+        env: env.clone(),
+        node: config.clone(),
+        quorum: quorum.clone(),
+        controller,
+        replicas,
+        groups,
+    });
+    env.spawn(images::follow(broker.clone(), images, applied));
     door.open(broker.clone());
     Ok(Serving { broker, epoch: registration.epoch, dir })
 }

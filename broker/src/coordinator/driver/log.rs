@@ -22,6 +22,9 @@ pub(in crate::coordinator) trait Log: Send + Sync {
     /// Some whole, committed batches, from the one that holds `from`. This may block.
     fn read(&self, leadership: Leadership, from: Offset) -> Result<Bytes, ErrorCode>;
 
+    /// The error that an append is bound to meet, where that is known beforehand.
+    fn check_writable(&self, leadership: Leadership) -> Result<(), ErrorCode>;
+
     /// Returns the log's new end.
     fn append(&self, leadership: Leadership, batch: Batch) -> Result<Offset, ErrorCode>;
 

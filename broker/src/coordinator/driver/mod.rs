@@ -22,6 +22,7 @@ use parking_lot::RwLock;
 use tokio::sync::oneshot;
 
 pub(super) use self::log::{Leadership, Log};
+pub(super) use self::replicas::LocalLog;
 use self::term::Term;
 use super::machine::{Machine, Step, Waiter};
 

@@ -157,6 +157,7 @@ impl<M: Machine> Term<M> {
             image: &state.view.image,
             random: &*self.setup.random,
             max_write_bytes: state.view.max_write_bytes,
+            writable: self.setup.log.check_writable(self.leadership).map_err(for_client),
             output: Output::default(),
         };
         turn(&mut active.machine, &mut step);

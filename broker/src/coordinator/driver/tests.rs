@@ -78,6 +78,10 @@ impl Log for World {
         log.read_error.map_or_else(|| Ok(log.batches[from.0 as usize].to_bytes()), Err)
     }
 
+    fn check_writable(&self, _: Leadership) -> Result<(), ErrorCode> {
+        Ok(())
+    }
+
     fn append(&self, leadership: Leadership, mut batch: Batch) -> Result<Offset, ErrorCode> {
         self.log.borrow().append_error.map_or(Ok(()), Err)?;
         batch.header.base_offset = self.extent(leadership)?.end;

@@ -1,5 +1,7 @@
 //! What tools ask of a shard: to list, describe and delete its groups.
 
+use std::collections::BTreeSet;
+
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::describe_groups::DescribedGroup;
 use klamm_protocol::messages::list_groups::{ListGroupsRequest, ListedGroup};
@@ -7,16 +9,28 @@ use klamm_protocol::messages::list_groups::{ListGroupsRequest, ListedGroup};
 use super::shard::Shard;
 use crate::coordinator::machine::Step;
 
+/// The states and types to list, in lower case. Sets keep a long filter from being read through for each group.
+pub(super) struct Filter {
+    states: BTreeSet<String>,
+    types: BTreeSet<String>,
+}
+
+impl From<&ListGroupsRequest> for Filter {
+    fn from(request: &ListGroupsRequest) -> Self {
+        let set = |names: &[String]| names.iter().map(|name| name.trim().to_ascii_lowercase()).collect();
+        Self { states: set(&request.states_filter), types: set(&request.types_filter) }
+    }
+}
+
 impl Shard {
-    pub(super) fn list(&self, request: &ListGroupsRequest) -> Vec<ListedGroup> {
-        let passes = |filter: &[String], name: &str| {
-            filter.is_empty() || filter.iter().any(|wanted| wanted.trim().eq_ignore_ascii_case(name))
-        };
+    pub(super) fn list(&self, filter: &Filter) -> Vec<ListedGroup> {
+        let passes =
+            |wanted: &BTreeSet<String>, name: &str| wanted.is_empty() || wanted.contains(&name.to_ascii_lowercase());
         self.groups
             .values()
             .map(|group| group.membership.listed())
-            .filter(|group| passes(&request.states_filter, &group.group_state))
-            .filter(|group| passes(&request.types_filter, &group.group_type))
+            .filter(|group| passes(&filter.states, &group.group_state))
+            .filter(|group| passes(&filter.types, &group.group_type))
             .collect()
     }
 
@@ -28,6 +42,7 @@ impl Shard {
         if !self.groups.get(id).ok_or(ErrorCode::GROUP_ID_NOT_FOUND)?.membership.is_empty() {
             return Err(ErrorCode::NON_EMPTY_GROUP);
         }
+        step.writable?;
         self.delete(id, step);
         Ok(())
     }

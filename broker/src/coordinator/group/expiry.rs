@@ -37,7 +37,9 @@ impl Shard {
     }
 
     pub(super) fn expire_offsets(&mut self, step: &mut Step<'_>) {
-        let due: Vec<GroupId> = iter::from_fn(|| self.expiries.pop_due(step.wall)).collect();
+        // While the log takes nothing, what is due stays so until a later check.
+        let due: Vec<GroupId> =
+            iter::from_fn(|| step.writable.ok().and_then(|()| self.expiries.pop_due(step.wall))).collect();
         for id in due {
             let Some(group) = self.groups.get_mut(&id) else { continue };
             let next = group.expire_offsets(self.rules.offsets_retention_ms, step);

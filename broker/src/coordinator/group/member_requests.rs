@@ -14,6 +14,13 @@ use crate::net::{ClosedBy, ConnectionId};
 impl Shard {
     pub(super) fn join(&mut self, join: Join, waiter: Waiter<JoinGroupResponse>, step: &mut Step<'_>) {
         let id = join.request.group_id.clone();
+        // A rebalance that could not be stored would only stop the members that are at work.
+        if let Err(code) = step.writable {
+            return step.reply(waiter, Err(code));
+        }
+        if !self.has_room_for(&id) {
+            return step.reply(waiter, Err(ErrorCode::GROUP_MAX_SIZE_REACHED));
+        }
         if !self.groups.contains_key(id.as_str()) {
             if !join.request.member_id.is_empty() {
                 return step.reply(waiter, Ok(refused_join(ErrorCode::UNKNOWN_MEMBER_ID, &join.request.member_id)));

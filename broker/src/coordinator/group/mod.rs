@@ -6,6 +6,7 @@ mod admin_requests;
 mod classic;
 mod expiry;
 mod member_requests;
+mod memory;
 mod offset_requests;
 mod offsets;
 mod records;
@@ -29,13 +30,15 @@ use klamm_protocol::messages::offset_delete::{OffsetDeleteRequest, OffsetDeleteR
 use klamm_protocol::messages::offset_fetch::{OffsetFetchRequestGroup, OffsetFetchResponseTopics};
 use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupResponse};
 use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, TopicChange};
+use klamm_storage::DataDir;
 use parking_lot::Mutex;
 
+use self::admin_requests::Filter;
 pub(crate) use self::classic::{Join, refused_join};
 pub(crate) use self::offset_requests::{Naming, commit_response, no_offset};
 use self::rules::Rules;
 use self::shard::Shard;
-use super::driver::{Driver, Pending, Setup, View};
+use super::driver::{Driver, LocalLog, Pending, Setup, View};
 use crate::config::{NodeConfig, keys};
 use crate::env::Env;
 use crate::net::{ClosedBy, ConnectionId};
@@ -57,14 +60,14 @@ pub(crate) struct Groups {
 
 impl Groups {
     /// Takes up the partitions that `replicas` leads. Those that hold records load in the background.
-    pub(crate) fn start(env: &Env, config: &NodeConfig, replicas: Arc<Replicas>) -> Self {
+    pub(crate) fn start(env: &Env, config: &NodeConfig, replicas: Arc<Replicas>, dir: DataDir) -> Self {
         let rules = Arc::new(Rules::from(&config.broker));
         let shard_rules = rules.clone();
         let driver = Driver::new(Setup {
             node: config.node_id,
             topic: CONSUMER_OFFSETS,
             new_machine: Box::new(move || Shard::new(shard_rules.clone())),
-            log: replicas.clone(),
+            log: Arc::new(LocalLog { replicas: replicas.clone(), dir }),
             clock: env.clock.clone(),
             random: env.random.clone(),
             threads: env.threads.clone(),
@@ -152,9 +155,9 @@ impl Groups {
     }
 
     /// An answer from each shard.
-    pub(crate) fn list(&self, request: ListGroupsRequest) -> Vec<Pending<Vec<ListedGroup>>> {
-        let request = Arc::new(request);
-        self.driver.call_all(move |shard, _| Ok(shard.list(&request)))
+    pub(crate) fn list(&self, request: &ListGroupsRequest) -> Vec<Pending<Vec<ListedGroup>>> {
+        let filter = Arc::new(Filter::from(request));
+        self.driver.call_all(move |shard, _| Ok(shard.list(&filter)))
     }
 
     pub(crate) fn describe(&self, id: String) -> Pending<DescribedGroup> {

@@ -113,6 +113,10 @@ impl Shard {
             None if request.generation_id_or_member_epoch >= 0 => return Err(ErrorCode::GROUP_ID_NOT_FOUND),
             None => {}
         }
+        step.writable?;
+        if !self.has_room_for(id) {
+            return Err(ErrorCode::INVALID_COMMIT_OFFSET_SIZE);
+        }
         let bytes = BatchHeader::LEN + topics.iter().map(|known| known.record_bytes(id, fits)).sum::<usize>();
         if bytes > step.max_write_bytes {
             tracing::warn!(group = ?id, bytes, limit = step.max_write_bytes, "an offset commit is too large to store");
@@ -163,6 +167,7 @@ impl Shard {
     ) -> Result<Vec<OffsetDeleteResponseTopic>, ErrorCode> {
         let group = self.groups.get_mut(request.group_id.as_str()).ok_or(ErrorCode::GROUP_ID_NOT_FOUND)?;
         group.membership.admit_offset_delete()?;
+        step.writable?;
         let mut topics = Vec::new();
         for asked in &request.topics {
             let topic = step.image.topic(&asked.name);

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use super::memory::Memory;
 use crate::config::{BrokerConfig, keys};
 
 #[derive(Clone, Debug)]
@@ -10,6 +11,7 @@ pub(super) struct Rules {
     pub session_timeout_ms: RangeInclusive<i32>,
     pub initial_rebalance_delay: Duration,
     pub max_size: usize,
+    pub memory: Memory,
     /// Whether a rebalance gives up on a member whose client has closed all its connections.
     pub removes_gone_members: bool,
     /// In UTF-16 units, as Kafka counts in spite of the setting's name.
@@ -26,6 +28,7 @@ impl From<&BrokerConfig> for Rules {
                 ..=config.get(keys::GROUP_MAX_SESSION_TIMEOUT_MS),
             initial_rebalance_delay: Duration::from_millis(config.get(keys::GROUP_INITIAL_REBALANCE_DELAY_MS) as u64),
             max_size: config.get(keys::GROUP_MAX_SIZE) as usize,
+            memory: Memory::new(config.get(keys::MAX_GROUP_BYTES).try_into().unwrap_or(usize::MAX)),
             removes_gone_members: !config.strict(),
             max_metadata_len: config.get(keys::OFFSET_METADATA_MAX_BYTES) as usize,
             offsets_retention_ms: i64::from(config.get(keys::OFFSETS_RETENTION_MINUTES)) * 60_000,

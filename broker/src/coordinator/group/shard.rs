@@ -10,12 +10,16 @@ use tokio::time::Instant;
 
 use super::GroupId;
 use super::classic::Classic;
+use super::memory::Charge;
 use super::offsets::Offsets;
 use super::records::{self, Entry};
 use super::rules::Rules;
 use crate::coordinator::deadlines::Deadlines;
 use crate::coordinator::machine::{Machine, Step};
 use crate::net::ConnectionId;
+
+/// About what an empty group takes, with its places in the queues.
+const GROUP_OVERHEAD_BYTES: usize = 2048;
 
 pub(super) struct Shard {
     pub rules: Arc<Rules>,
@@ -36,6 +40,7 @@ pub(super) struct Group {
     pub offsets: Offsets,
     /// Where [`Shard::connections`] names this group.
     pub connections: BTreeSet<ConnectionId>,
+    _charge: Charge,
 }
 
 impl Shard {
@@ -50,6 +55,11 @@ impl Shard {
         }
     }
 
+    /// Whether the group may be created, or take more memory if it exists.
+    pub(super) fn has_room_for(&self, id: &str) -> bool {
+        self.rules.memory.has_room(id, !self.groups.contains_key(id))
+    }
+
     pub(super) fn group_or_new(&mut self, id: &str, step: &Step<'_>) -> &mut Group {
         if !self.groups.contains_key(id) {
             // A group that nothing comes of must go again.
@@ -62,8 +72,9 @@ impl Shard {
         self.groups.entry(id.into()).or_insert_with_key(|id| Group {
             id: id.clone(),
             membership: Classic::new(id.clone(), self.rules.clone(), now),
-            offsets: Offsets::new(id.clone()),
+            offsets: Offsets::new(id.clone(), &self.rules.memory),
             connections: BTreeSet::new(),
+            _charge: self.rules.memory.charge(GROUP_OVERHEAD_BYTES + 2 * id.len()),
         })
     }
 

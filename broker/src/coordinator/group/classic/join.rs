@@ -9,7 +9,7 @@ use klamm_protocol::messages::join_group::{
     JoinGroupRequest, JoinGroupRequestProtocol, JoinGroupResponse, JoinGroupResponseMember,
 };
 
-use super::members::{Member, MemberId, millis};
+use super::members::{MEMBER_OVERHEAD_BYTES, Member, MemberId, millis};
 use super::{Classic, State, Timer};
 use crate::coordinator::machine::{Step, Waiter};
 use crate::net::ConnectionId;
@@ -55,7 +55,7 @@ impl Classic {
             return self.join_unknown(&join, waiter, step);
         }
         if group_instance_id.is_none()
-            && let Some(id) = self.pending.take(member_id.as_str())
+            && let Some((id, _)) = self.pending.remove_entry(member_id.as_str())
         {
             return self.add(id, &join, waiter, step);
         }
@@ -92,7 +92,7 @@ impl Classic {
         } else if instance_id.is_some() || !join.takes_two_steps {
             self.add(id, join, waiter, step);
         } else {
-            self.pending.insert(id.clone());
+            self.pending.insert(id.clone(), self.rules.memory.charge(MEMBER_OVERHEAD_BYTES + id.len()));
             self.timers.set(Timer::Session(id.clone()), step.now + millis(join.request.session_timeout_ms));
             self.heard_on(join.connection, &id);
             step.reply(waiter, Ok(refused_join(ErrorCode::MEMBER_ID_REQUIRED, &id)));

@@ -9,7 +9,13 @@ use bytes::Bytes;
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::join_group::JoinGroupRequestProtocol as Protocol;
 
+use crate::coordinator::group::memory::{Charge, Memory};
+
 pub(super) type MemberId = Arc<str>;
+
+/// About what a member takes in all the maps and queues that name it.
+pub(super) const MEMBER_OVERHEAD_BYTES: usize = 1024;
+const PROTOCOL_OVERHEAD_BYTES: usize = 128;
 
 #[derive(Clone)]
 pub(super) struct Member {
@@ -32,22 +38,33 @@ impl Member {
         found.map(|own| own.metadata.clone()).unwrap_or_default()
     }
 
+    fn size_bytes(&self, id: &str) -> usize {
+        let of_protocol = |it: &Protocol| PROTOCOL_OVERHEAD_BYTES + 2 * it.name.len() + it.metadata.len();
+        let names = id.len() + self.client_id.len() + 2 * self.instance_id.as_ref().map_or(0, String::len);
+        MEMBER_OVERHEAD_BYTES + names + self.protocols.iter().map(of_protocol).sum::<usize>() + self.assignment.len()
+    }
+
     /// Each name once, even if the client repeated it.
     fn protocol_names(&self) -> BTreeSet<&str> {
         self.protocols.iter().map(|protocol| protocol.name.as_str()).collect()
     }
 }
 
-#[derive(Default)]
 pub(super) struct Members {
     by_id: BTreeMap<MemberId, Member>,
     by_instance: BTreeMap<String, MemberId>,
     /// How many members offer each protocol.
     support: BTreeMap<String, usize>,
     pub leader: Option<MemberId>,
+    charge: Charge,
 }
 
 impl Members {
+    pub(super) fn new(memory: &Memory) -> Self {
+        let (by_id, by_instance, support) = Default::default();
+        Self { by_id, by_instance, support, leader: None, charge: memory.charge(0) }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.by_id.len()
     }
@@ -95,6 +112,7 @@ impl Members {
             self.by_instance.insert(instance_id.clone(), id.clone());
         }
         self.leader.get_or_insert_with(|| id.clone());
+        self.charge.add(member.size_bytes(&id));
         self.by_id.insert(id, member);
     }
 
@@ -119,6 +137,7 @@ impl Members {
 
     fn take(&mut self, id: &str) -> Option<Member> {
         let member = self.by_id.remove(id)?;
+        self.charge.subtract(member.size_bytes(id));
         for name in member.protocol_names() {
             match self.support.get_mut(name) {
                 Some(count) if *count > 1 => *count -= 1,
@@ -132,7 +151,11 @@ impl Members {
     }
 
     pub(super) fn assign(&mut self, assignment: impl Fn(&str) -> Bytes) {
-        self.by_id.iter_mut().for_each(|(id, member)| member.assignment = assignment(id));
+        for (id, member) in &mut self.by_id {
+            self.charge.subtract(member.assignment.len());
+            member.assignment = assignment(id);
+            self.charge.add(member.assignment.len());
+        }
     }
 
     pub(super) fn mark_established(&mut self) {

@@ -31,6 +31,7 @@ use self::presence::Presence;
 use self::rebalance::InitialDelay;
 pub(super) use self::view::Retention;
 use super::GroupId;
+use super::memory::Charge;
 use super::rules::Rules;
 use crate::coordinator::deadlines::Deadlines;
 use crate::coordinator::machine::{Step, Waiter};
@@ -67,7 +68,7 @@ pub(super) struct Classic {
     subscribed_topics: Option<BTreeSet<String>>,
     members: Members,
     /// The ids that were handed out to clients that have yet to join with them.
-    pending: BTreeSet<MemberId>,
+    pending: BTreeMap<MemberId, Charge>,
     joins: BTreeMap<MemberId, Waiter<JoinGroupResponse>>,
     syncs: BTreeMap<MemberId, Waiter<SyncGroupResponse>>,
     /// The members that have yet to sync in this generation.
@@ -81,6 +82,7 @@ impl Classic {
     pub(super) fn new(id: GroupId, rules: Arc<Rules>, now: Timestamp) -> Self {
         Self {
             id,
+            members: Members::new(&rules.memory),
             rules,
             state: State::Empty,
             state_since: now,
@@ -88,8 +90,7 @@ impl Classic {
             protocol_type: None,
             protocol: None,
             subscribed_topics: None,
-            members: Members::default(),
-            pending: BTreeSet::new(),
+            pending: BTreeMap::new(),
             joins: BTreeMap::new(),
             syncs: BTreeMap::new(),
             unsynced: BTreeSet::new(),
@@ -141,7 +142,8 @@ impl Classic {
         match (who.member_id.as_str(), who.group_instance_id.as_deref()) {
             // An administrator removes a static member without knowing its id.
             ("", Some(instance)) => self.members.of_instance(instance).ok_or(ErrorCode::UNKNOWN_MEMBER_ID),
-            (id, instance) => self.pending.get(id).cloned().map_or_else(|| self.members.identify(id, instance), Ok),
+            (id, _) if self.pending.contains_key(id) => Ok(id.into()),
+            (id, instance) => self.members.identify(id, instance),
         }
     }
 

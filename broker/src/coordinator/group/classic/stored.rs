@@ -10,13 +10,20 @@ use crate::coordinator::group::records;
 use crate::coordinator::machine::Step;
 
 impl Classic {
-    /// Writes a group that has no members.
+    /// Writes a group that has no members. If the log takes nothing, the next load finds the last members, and their
+    /// sessions run out again.
     pub(in crate::coordinator::group) fn store(&self, step: &mut Step<'_>) {
-        records::write_group(&self.id, Some(&self.value()), step);
+        if step.writable.is_ok() {
+            records::write_group(&self.id, Some(&self.value()), step);
+        }
     }
 
     /// Writes a group with its members, whose metadata and assignments may be too much.
     pub(super) fn store_members(&self, step: &mut Step<'_>) -> Result<(), ErrorCode> {
+        step.writable?;
+        if !self.rules.memory.has_room(&self.id, false) {
+            return Err(ErrorCode::UNKNOWN_SERVER_ERROR);
+        }
         let value = self.value();
         if value.len() > step.max_write_bytes {
             let (bytes, limit) = (value.len(), step.max_write_bytes);
@@ -49,7 +56,7 @@ impl Classic {
     }
 
     pub(in crate::coordinator::group) fn restore(&mut self, value: GroupMetadataValue) {
-        self.members = Members::default();
+        self.members = Members::new(&self.rules.memory);
         self.members.leader = value.leader.map(Into::into);
         for stored in value.members {
             let name = value.protocol.clone().unwrap_or_default();

@@ -4,6 +4,7 @@
 //! do, and `key=value` overrides what they would send. A member id shows as the letter that it was given to.
 
 mod gone;
+mod limits;
 mod offsets;
 mod rebalances;
 mod requests;
@@ -19,6 +20,7 @@ use klamm_raft::metadata::Image;
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::Instant;
 
+use super::memory::Memory;
 use super::rules::Rules;
 use super::shard::Shard;
 use crate::coordinator::fakes::{Counting, START, empty_image, topic};
@@ -31,6 +33,7 @@ fn friendly() -> Rules {
         session_timeout_ms: 6_000..=1_800_000,
         initial_rebalance_delay: Duration::ZERO,
         max_size: usize::MAX,
+        memory: Memory::new(usize::MAX),
         removes_gone_members: true,
         max_metadata_len: 4096,
         offsets_retention_ms: 3_600_000,
@@ -98,6 +101,7 @@ struct World {
     shard: Shard,
     image: Image,
     log: Vec<Record>,
+    writable: Result<(), ErrorCode>,
     random: Counting,
     start: Instant,
     now: Instant,
@@ -112,12 +116,14 @@ impl World {
         image.put_topic(topic("u", 2, 2));
         let (shard, now) = (Shard::new(Arc::new(rules)), Instant::now());
         let (log, random, clients, awaited) = Default::default();
-        Self { shard, image, log, random, start: now, now, clients, awaited }
+        Self { shard, image, log, writable: Ok(()), random, start: now, now, clients, awaited }
     }
 
     fn play(&mut self, event: &Event<'_>) {
         match event.words[..] {
             ["wait", time] => self.wait(time),
+            ["replicas", "fail"] => self.writable = Err(ErrorCode::COORDINATOR_NOT_AVAILABLE),
+            ["replicas", "return"] => self.writable = Ok(()),
             ["restart"] => self.restart(event),
             ["create", name] => {
                 self.image.put_topic(topic(name, event.number("id", 9) as u8, event.number("partitions", 2) as usize));
@@ -157,10 +163,12 @@ impl World {
             image: &self.image,
             random: &self.random,
             max_write_bytes: MAX_WRITE_BYTES,
+            writable: self.writable,
             output: Output::default(),
         };
         let outcome = turn(&mut self.shard, &mut step);
         let (batches, replies) = step.output.finish();
+        assert!(self.writable.is_ok() || batches.is_empty(), "a write that must fail would cost a reload");
         self.log.extend(batches.iter().flat_map(|batch| batch.records().unwrap()));
         replies.into_iter().for_each(|reply| reply(Ok(())));
         outcome

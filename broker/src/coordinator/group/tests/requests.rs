@@ -218,7 +218,7 @@ impl World {
 
     fn list(&self, event: &Event<'_>) -> String {
         let [states_filter, types_filter] = ["states", "types"].map(|key| list(&event.text(key, "")));
-        let groups = self.shard.list(&ListGroupsRequest { states_filter, types_filter });
+        let groups = self.shard.list(&(&ListGroupsRequest { states_filter, types_filter }).into());
         words(groups.iter().map(|group| format!("{}:{}:{}", group.group_id, group.protocol_type, group.group_state)))
     }
 
