@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 use klamm::{Cluster, Settings};
+use klamm_protocol::messages::create_partitions::{CreatePartitionsRequest, CreatePartitionsTopic};
+use klamm_protocol::messages::describe_groups::DescribeGroupsRequest;
 use klamm_protocol::messages::find_coordinator::FindCoordinatorRequest;
 use klamm_protocol::messages::offset_commit::*;
 use klamm_protocol::messages::offset_fetch::*;
@@ -88,5 +90,72 @@ async fn a_commit_of_a_hundred_thousand_partitions_survives_a_crash() -> Result<
     });
     let partitions = &fetched.await?.topics[0].partitions;
     assert_eq!(partitions.iter().filter(|partition| partition.committed_offset == Offset(7)).count(), WIDE as usize);
+    Ok(())
+}
+
+#[tokio::test]
+async fn what_a_request_repeats_is_answered_once() -> Result<()> {
+    let directory = TempDir::new()?;
+    let (_cluster, mut connection) = start(&directory).await?;
+    let names: Vec<String> = ["g", "other", "g", "g"].map(Into::into).into();
+    let found =
+        connection.call(4, &FindCoordinatorRequest { coordinator_keys: names.clone(), ..Default::default() }).await?;
+    assert_eq!(found.coordinators.iter().map(|it| &it.key).collect::<Vec<_>>(), ["g", "other"]);
+    connection.call(8, &commit(3, 7)).await?;
+    let described = connection.call(5, &DescribeGroupsRequest { groups: names, ..Default::default() }).await?;
+    assert_eq!(described.groups.iter().map(|it| &it.group_state).collect::<Vec<_>>(), ["Empty", "Dead"]);
+
+    let group = |indexes: Option<[i32; 3]>| {
+        let topic = |indexes: [i32; 3]| OffsetFetchRequestTopics {
+            name: "wide".into(),
+            partition_indexes: indexes.map(PartitionIndex).into(),
+            ..Default::default()
+        };
+        OffsetFetchRequestGroup {
+            group_id: "g".into(),
+            topics: indexes.map(|it| vec![topic(it)]),
+            ..Default::default()
+        }
+    };
+    for (asked, answered) in [
+        ([Some([2, 2, 0]), Some([0, 2, 1]), Some([1, 1, 1])], [2, 0, 1]),
+        ([Some([1, 1, 1]), None, Some([2, 2, 2])], [0, 1, 2]),
+    ] {
+        let request = OffsetFetchRequest { groups: asked.map(group).into(), ..Default::default() };
+        let groups = connection.call(8, &request).await?.groups;
+        assert_eq!(groups.len(), 1);
+        let partitions = groups[0].topics.iter().flat_map(|topic| &topic.partitions);
+        let found: Vec<_> = partitions.map(|it| (it.partition_index.0, it.committed_offset.0)).collect();
+        assert_eq!(found, answered.map(|index| (index, 7)));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_offsets_topic_cannot_grow_away_from_its_groups() -> Result<()> {
+    let directory = TempDir::new()?;
+    let (_cluster, mut connection) = start(&directory).await?;
+    connection.call(3, &find(0)).await?;
+    connection.call(8, &commit(1, 7)).await?;
+    let topics = vec![CreatePartitionsTopic { name: "__consumer_offsets".into(), count: 60, assignments: None }];
+    let grown = connection.call(3, &CreatePartitionsRequest { topics, ..Default::default() }).await?;
+    assert_eq!(grown.results[0].error_code, ErrorCode::POLICY_VIOLATION);
+    assert_eq!(connection.call(7, &fetch(1)).await?.topics[0].partitions[0].committed_offset, Offset(7));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_node_refuses_commits_past_its_memory_for_groups_and_keeps_what_it_has() -> Result<()> {
+    let directory = TempDir::new()?;
+    let settings = Settings::default().port(0).data_dir(&directory).set("klamm.max.group.bytes", "100000");
+    let cluster = Cluster::start(settings.topic("wide:600".parse().unwrap()))?;
+    let mut connection = Connection::open(&cluster.bootstrap()).await?;
+    connection.call(3, &find(0)).await?;
+    // The two groups are in different shards.
+    for (group, code) in [("g", ErrorCode::NONE), ("h", ErrorCode::INVALID_COMMIT_OFFSET_SIZE), ("g", ErrorCode::NONE)]
+    {
+        let committed = connection.call(8, &OffsetCommitRequest { group_id: group.into(), ..commit(600, 7) }).await?;
+        assert_eq!(committed.topics[0].partitions[0].error_code, code);
+    }
     Ok(())
 }

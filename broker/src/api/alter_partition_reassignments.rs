@@ -6,12 +6,13 @@ use klamm_raft::controller::{ReassignPartitions, Reassignment};
 
 use super::Call;
 use super::describing::{by_name, id_or_none};
+use super::patience::within;
 
 pub(super) async fn handle(
     call: &Call<'_>,
     request: AlterPartitionReassignmentsRequest,
 ) -> AlterPartitionReassignmentsResponse {
-    let AlterPartitionReassignmentsRequest { allow_replication_factor_change, topics, .. } = request;
+    let AlterPartitionReassignmentsRequest { allow_replication_factor_change, topics, timeout_ms } = request;
     let reassignment = |asked: &ReassignablePartition| Reassignment {
         partition: asked.partition_index,
         target: asked.replicas.clone(),
@@ -25,7 +26,7 @@ pub(super) async fn handle(
         error_message: None,
         ..Default::default()
     };
-    let mut outcomes = match call.broker.controller.submit(command).await {
+    let mut outcomes = match within(timeout_ms, call.broker.controller.submit(command)).await.flatten() {
         Ok(outcomes) => outcomes.into_iter(),
         Err(error) => {
             return AlterPartitionReassignmentsResponse {

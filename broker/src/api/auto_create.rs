@@ -16,7 +16,8 @@ use crate::config::{TopicSpec, keys};
 /// Kafka, it is the client's next request that finds them.
 pub(super) async fn ensure(call: &Call<'_>, mut names: Vec<&str>) -> Arc<Image> {
     names.retain(|name| call.image().topic(name).is_none() && can_create(name));
-    if names.is_empty() {
+    // The client asks again by itself. A wait for a quorum would hold up the records behind it on its connection.
+    if names.is_empty() || call.broker.quorum.status().leader.is_none() {
         return call.image().clone();
     }
     let (config, random) = (call.config(), &call.broker.env.random);

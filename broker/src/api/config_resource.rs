@@ -75,11 +75,17 @@ pub(super) async fn alter_all(call: &Call<'_>, changes: Vec<Change>, validate_on
         *mentions.entry((change.resource_type, change.resource_name.clone())).or_default() += 1;
     }
     let mut outcomes = Vec::with_capacity(changes.len());
+    let mut has_timed_out = false;
     for change in changes {
         let outcome = match mentions[&(change.resource_type, change.resource_name.clone())] {
+            // Without a controller, each would sit out a wait of its own.
+            1 if has_timed_out => {
+                Err(ErrorCode::REQUEST_TIMED_OUT.because("Not tried, since an earlier change timed out."))
+            }
             1 => alter(call, &change, validate_only).await,
             _ => Err(invalid_request("Each resource must appear at most once.")),
         };
+        has_timed_out |= outcome.as_ref().is_err_and(|error| error.code == ErrorCode::REQUEST_TIMED_OUT);
         outcomes.push((change, outcome.err().unwrap_or(ErrorCode::NONE.into())));
     }
     outcomes

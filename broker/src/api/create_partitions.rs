@@ -3,6 +3,7 @@
 use klamm_protocol::messages::create_partitions::*;
 use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::controller::CreatePartitions;
+use klamm_raft::metadata::CONSUMER_OFFSETS;
 
 use super::Call;
 use super::topic_changes::{by_name, carry_out, distinct, duplicate_name, is_past_strict_cap, unknown_name};
@@ -22,7 +23,7 @@ pub(super) async fn handle(call: &Call<'_>, request: CreatePartitionsRequest) ->
                 _ => plan(call, topic),
             })
             .collect();
-    let outcomes = carry_out(call, &plans, request.validate_only).await;
+    let outcomes = carry_out(call, &plans, request.validate_only, request.timeout_ms).await;
     let results = asked.into_iter().zip(outcomes).map(|((topic, _), outcome)| {
         let error = outcome.map_or_else(by_name, |()| ErrorCode::NONE.into());
         CreatePartitionsTopicResult { name: topic.name, error_code: error.code, error_message: error.message }
@@ -35,8 +36,14 @@ fn added(call: &Call<'_>, asked: &CreatePartitionsTopic) -> Option<usize> {
 }
 
 fn plan(call: &Call<'_>, asked: &CreatePartitionsTopic) -> Result<CreatePartitions, ApiError> {
+    let topic = call.image().topic(&asked.name).ok_or_else(unknown_name)?;
+    if asked.name == CONSUMER_OFFSETS {
+        let message =
+            "Groups are placed by this topic's number of partitions, so they would lose their offsets if it grew.";
+        return Err(ErrorCode::POLICY_VIOLATION.because(message));
+    }
     Ok(CreatePartitions {
-        topic: call.image().topic(&asked.name).ok_or_else(unknown_name)?.id,
+        topic: topic.id,
         total: asked.count,
         assignments: asked.assignments.as_ref().map(|all| all.iter().map(|each| each.broker_ids.clone()).collect()),
         max_cluster_partitions: call.config().get(keys::MAX_PARTITIONS) as u64,

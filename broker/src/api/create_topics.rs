@@ -30,7 +30,7 @@ pub(super) async fn handle(call: &Call<'_>, request: CreateTopicsRequest) -> Cre
             _ => plan(call, topic),
         })
         .collect();
-    let outcomes = carry_out(call, &plans, request.validate_only).await;
+    let outcomes = carry_out(call, &plans, request.validate_only, request.timeout_ms).await;
     let topics =
         asked.into_iter().zip(plans).zip(outcomes).enumerate().map(|(place, (((topic, _), plan), outcome))| {
             match outcome.and(plan) {

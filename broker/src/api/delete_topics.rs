@@ -27,7 +27,7 @@ pub(super) async fn handle(call: &Call<'_>, request: DeleteTopicsRequest) -> Del
     asked.retain(|(topic, _)| topic.name.is_some() || !twice.contains(&topic.topic_id));
 
     let plans: Vec<_> = asked.iter().map(|(topic, repeated)| plan(call, topic, *repeated, &twice)).collect();
-    let outcomes = carry_out(call, &plans, false).await;
+    let outcomes = carry_out(call, &plans, false, request.timeout_ms).await;
     let responses = asked.into_iter().zip(outcomes).map(|((topic, _), outcome)| answer(image, topic, outcome));
     DeleteTopicsResponse { responses: responses.collect(), ..Default::default() }
 }

@@ -1,5 +1,7 @@
 //! DescribeGroups 0 to 6: each group's state and members. An unknown group is `Dead`, which is an error from version 6.
 
+use std::collections::BTreeSet;
+
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use klamm_protocol::ErrorCode;
@@ -8,7 +10,11 @@ use klamm_protocol::messages::describe_groups::*;
 use super::describing::{GROUP_OPERATIONS, operations_if};
 use super::{Call, Reply};
 
-pub(super) async fn handle(call: &Call<'_>, request: DescribeGroupsRequest) -> Reply<DescribeGroupsResponse> {
+pub(super) async fn handle(call: &Call<'_>, mut request: DescribeGroupsRequest) -> Reply<DescribeGroupsResponse> {
+    // A few bytes ask for all of a group's assignments, so it is described once however often it is named.
+    let mut named = BTreeSet::new();
+    request.groups.retain(|group| named.insert(group.clone()));
+
     let version = call.version;
     let authorized_operations = operations_if(request.include_authorized_operations, GROUP_OPERATIONS);
     let groups = request.groups.into_iter().map(|group_id| {

@@ -6,6 +6,7 @@ use klamm_raft::controller::{ElectLeaders, Election};
 
 use super::Call;
 use super::describing::{by_name, id_or_none};
+use super::patience::within;
 
 pub(super) async fn handle(call: &Call<'_>, request: ElectLeadersRequest) -> ElectLeadersResponse {
     match elect(call, &request).await {
@@ -29,7 +30,7 @@ async fn elect(call: &Call<'_>, request: &ElectLeadersRequest) -> Result<Vec<Rep
     let asked = request.topic_partitions.as_ref();
     let by_id = |topic: &TopicPartitions| (id_or_none(call.image(), &topic.topic), topic.partitions.clone());
     let command = ElectLeaders { election, topics: asked.map(|topics| topics.iter().map(by_id).collect()) };
-    let outcomes = call.broker.controller.submit(command).await?;
+    let outcomes = within(request.timeout_ms, call.broker.controller.submit(command)).await??;
 
     let image = call.broker.controller.image();
     let name = |at: usize, id| match asked {

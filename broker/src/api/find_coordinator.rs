@@ -1,5 +1,7 @@
 //! FindCoordinator 0 to 6: names the leader of a group's partition of `__consumer_offsets`, which the first such
-//! request creates. From version 4 a request has many keys.
+//! request creates. From version 4 a request has many keys, and one that it repeats is answered once.
+
+use std::collections::BTreeSet;
 
 use klamm_protocol::messages::find_coordinator::*;
 use klamm_protocol::{ApiError, ErrorCode, NodeId};
@@ -28,7 +30,9 @@ pub(super) async fn handle(call: &Call<'_>, request: FindCoordinatorRequest) -> 
         }
     };
     if call.version >= 4 {
-        let coordinators = request.coordinator_keys.into_iter().map(answer).collect();
+        let mut named = BTreeSet::new();
+        let keys = request.coordinator_keys.into_iter().filter(|key| named.insert(key.clone()));
+        let coordinators = keys.map(answer).collect();
         return FindCoordinatorResponse { coordinators, ..Default::default() };
     }
     let Coordinator { node_id, host, port, error_code, error_message, .. } = answer(request.key);

@@ -9,6 +9,7 @@ mod dispatch;
 mod door;
 mod encode;
 mod hints;
+mod patience;
 mod reply;
 mod table;
 

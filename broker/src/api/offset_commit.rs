@@ -9,10 +9,19 @@ use klamm_protocol::messages::offset_commit::*;
 use super::{Call, Reply};
 use crate::coordinator::group::{Naming, commit_response};
 
+/// A larger commit takes milliseconds, and is made on another thread, where it holds up no other client's socket.
+const MAX_INLINE_PARTITIONS: usize = 2000;
+
 pub(super) async fn handle(call: &Call<'_>, request: OffsetCommitRequest) -> Reply<OffsetCommitResponse> {
     let (version, request) = (call.version, Arc::new(request));
     let naming = if version >= 10 { Naming::ById } else { Naming::ByName };
-    let committed = call.broker.groups.commit(request.clone(), naming);
+    let committed = if request.topics.iter().map(|topic| topic.partitions.len()).sum::<usize>() <= MAX_INLINE_PARTITIONS
+    {
+        call.broker.groups.commit(request.clone(), naming)
+    } else {
+        let (broker, request) = (call.broker.clone(), request.clone());
+        call.broker.env.threads.run(move || broker.groups.commit(request, naming)).await
+    };
     Reply::later(async move {
         let mut response = committed.await.unwrap_or_else(|code| commit_response(&request, |_| move |_: &_| code));
         if version < 9 {

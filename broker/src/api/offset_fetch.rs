@@ -1,6 +1,7 @@
 //! OffsetFetch 1 to 10: gives committed offsets, or -1 where there is none. From version 2, null topics stand for all.
 //! From version 8 a request has many groups, and version 10 names topics by id.
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -15,11 +16,38 @@ pub(super) async fn handle(call: &Call<'_>, request: OffsetFetchRequest) -> Repl
     if call.version < 8 {
         return Reply::later(fetch(call, only_group(request)).map(single_response));
     }
-    let groups = join_all(request.groups.into_iter().map(|group| fetch(call, group)));
+    let groups = join_all(merged(request.groups).into_iter().map(|group| fetch(call, group)));
     Reply::later(groups.map(|groups| OffsetFetchResponse { groups, ..Default::default() }))
 }
 
-fn fetch(call: &Call<'_>, asked: OffsetFetchRequestGroup) -> impl Future<Output = OffsetFetchResponseGroup> + use<> {
+/// A few bytes ask for all of a group's offsets, so a group that is named again gets one answer, to all that was asked.
+fn merged(asked: Vec<OffsetFetchRequestGroup>) -> Vec<OffsetFetchRequestGroup> {
+    let (mut groups, mut places) = (Vec::<OffsetFetchRequestGroup>::new(), BTreeMap::new());
+    for group in asked {
+        let place = *places.entry(group.group_id.clone()).or_insert(groups.len());
+        match (groups.get_mut(place).map(|first| &mut first.topics), group.topics) {
+            (None, topics) => groups.push(OffsetFetchRequestGroup { topics, ..group }),
+            (Some(Some(first)), Some(more)) => first.extend(more),
+            (Some(first), _) => *first = None,
+        }
+    }
+    groups
+}
+
+/// Four bytes ask for kilobytes of metadata, so a partition is answered once.
+fn drop_repeats(topics: &mut [OffsetFetchRequestTopics]) {
+    let mut named = BTreeMap::<_, HashSet<_>>::new();
+    for OffsetFetchRequestTopics { name, topic_id, partition_indexes } in topics {
+        let named = named.entry((&*name, *topic_id)).or_default();
+        partition_indexes.retain(|&index| named.insert(index));
+    }
+}
+
+fn fetch(
+    call: &Call<'_>,
+    mut asked: OffsetFetchRequestGroup,
+) -> impl Future<Output = OffsetFetchResponseGroup> + use<> {
+    drop_repeats(asked.topics.as_deref_mut().unwrap_or_default());
     let (version, asked) = (call.version, Arc::new(asked));
     let naming = if version >= 10 { Naming::ById } else { Naming::ByName };
     call.broker.groups.fetch(asked.clone(), naming).map(move |fetched| {

@@ -1,6 +1,6 @@
 //! What the APIs that create, grow and delete topics have in common.
 //!
-//! None heeds the request's time-out: each answers when the change is made and this broker acts on it.
+//! Each answers when the change is made and this broker acts on it, or at the request's time-out.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -9,6 +9,7 @@ use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::controller::{Listed, STRICT_PARTITIONS_PER_REQUEST};
 
 use super::Call;
+use super::patience::within;
 
 /// Keeps the first item of each key, and says whether there were more. Kafka refuses those, and answers for them once.
 pub(super) fn distinct<T, K: Ord>(items: Vec<T>, key: impl Fn(&T) -> K) -> Vec<(T, bool)> {
@@ -39,11 +40,14 @@ pub(super) async fn carry_out<C: Listed<Outcome = ()> + Clone>(
     call: &Call<'_>,
     plans: &[Result<C, ApiError>],
     validate_only: bool,
+    timeout_ms: i32,
 ) -> Vec<Result<(), ApiError>> {
     let commands = plans.iter().flatten();
     let outcomes = match validate_only {
         true => commands.map(|command| command.check(call.image())).collect(),
-        false => call.broker.controller.submit_all(commands.cloned().collect()).await,
+        false => within(timeout_ms, call.broker.controller.submit_all(commands.clone().cloned().collect()))
+            .await
+            .unwrap_or_else(|late| vec![Err(late); commands.count()]),
     };
     let mut outcomes = outcomes.into_iter();
     let outcome = |plan: &Result<C, ApiError>| match plan {

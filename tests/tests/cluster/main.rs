@@ -6,6 +6,7 @@ mod forming;
 mod load;
 mod nodes;
 mod one_process;
+mod outages;
 mod refusals;
 mod replication;
 mod requests;

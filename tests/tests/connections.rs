@@ -1,0 +1,44 @@
+//! The bounds on client connections: their number, and how long they may be idle.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use klamm::{Cluster, Settings};
+use klamm_protocol::messages::api_versions::ApiVersionsRequest;
+use klamm_protocol::messages::fetch::FetchRequest;
+use klamm_protocol::{ErrorCode, Offset, PartitionIndex};
+use klamm_tests::client::{Connection, eventually};
+use klamm_tests::workload::fetch_request;
+use tempfile::tempdir;
+
+async fn greeted(address: &str) -> Result<Connection> {
+    let mut connection = Connection::open(address).await?;
+    connection.call(0, &ApiVersionsRequest::default()).await?.error_code.into_result()?;
+    Ok(connection)
+}
+
+#[tokio::test]
+async fn an_idle_connection_is_closed_but_not_while_its_reply_waits() -> Result<()> {
+    const MAX_IDLE: Duration = Duration::from_millis(500);
+    let directory = tempdir()?;
+    let settings = Settings::default().port(0).data_dir(&directory).topic("t".parse().unwrap());
+    let cluster = Cluster::start(settings.set("connections.max.idle.ms", MAX_IDLE.as_millis().to_string()))?;
+    let (start, mut connection) = (Instant::now(), Connection::open(&cluster.bootstrap()).await?);
+    let max_wait_ms = 3 * MAX_IDLE.as_millis() as i32;
+    let poll = FetchRequest { max_wait_ms, min_bytes: 1, ..fetch_request("t", PartitionIndex(0), Offset(0)) };
+    assert_eq!(connection.call(12, &poll).await?.responses[0].partitions[0].error_code, ErrorCode::NONE);
+    assert!(tokio::time::timeout(Duration::from_secs(60), connection.is_closed()).await?);
+    assert!(start.elapsed() >= 4 * MAX_IDLE);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_connection_past_the_limit_is_closed_until_another_ends() -> Result<()> {
+    let directory = tempdir()?;
+    let cluster = Cluster::start(Settings::default().port(0).data_dir(&directory).set("max.connections", "2"))?;
+    let address = cluster.bootstrap();
+    let (first, _second) = (greeted(&address).await?, greeted(&address).await?);
+    assert!(greeted(&address).await.is_err());
+    drop(first);
+    eventually(async || greeted(&address).await).await.map(drop)
+}
