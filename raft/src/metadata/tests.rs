@@ -7,7 +7,7 @@ use klamm_protocol::{NodeId, PartitionIndex};
 use proptest::prelude::*;
 
 use super::*;
-use crate::controller::{Command, CreatePartitions, CreateTopic, ReplaceConfigs, Replaced};
+use crate::controller::{Command, CreatePartitions, CreateTopic, RegisterBroker, ReplaceConfigs, Replaced};
 use crate::stored;
 use crate::testing::{cluster, configs, create, id_of, register};
 
@@ -38,7 +38,9 @@ fn equal_chunks_are_held_once_after_creation_a_sweep_and_a_snapshot() {
     let mut image = cluster(3);
     create("t", 20 * 1024, 3).apply(&mut image).unwrap();
     let created = image.clone();
-    register(1).apply(&mut image).unwrap();
+    // A clean restart changes only the partitions that the broker leads.
+    let previous_epoch = image.broker(NodeId(1)).map(|broker| broker.epoch);
+    RegisterBroker { previous_epoch, ..register(1) }.apply(&mut image).unwrap();
     let loaded = stored::decode(&stored::encode(&image)).unwrap();
     assert_eq!([&created, &image, &loaded].map(distinct_chunks), [3, 3, 3]);
     let (old, new) = (&created.topic("t").unwrap().partitions, &image.topic("t").unwrap().partitions);

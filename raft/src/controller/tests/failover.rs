@@ -167,8 +167,10 @@ fn an_isr_change_must_come_from_the_leader_and_name_the_present_state() {
 fn only_the_active_run_that_caught_up_joins_an_isr() {
     for meanwhile in [Story::fence, Story::shut_down, Story::restart_wiped, Story::restart_uncleanly] {
         let mut story = Story::new(&[1, 2], 1);
-        let delayed = story.set_isr(&[1]).isr_request(&[1, 2]);
-        assert_isr_refused(meanwhile(&mut story, 2), delayed, ErrorCode::INELIGIBLE_REPLICA);
+        let mut delayed = story.set_isr(&[1]).isr_request(&[1, 2]);
+        // A wipe also raises the partition epoch. The broker's epoch must be enough without that.
+        delayed.topics[0].1[0].partition_epoch = meanwhile(&mut story, 2).partition().partition_epoch;
+        assert_isr_refused(&mut story, delayed, ErrorCode::INELIGIBLE_REPLICA);
     }
 }
 

@@ -104,7 +104,11 @@ impl World {
                 self.story.configure_topic("min.insync.replicas", &self.random.gen_range(1..=3).to_string());
             }
             95..99 => self.reassign(),
-            _ if self.story.elect(Election::Unclean).is_ok() => self.accept_loss(),
+            _ if self.story.elect(Election::Unclean).is_ok() => {
+                // The others may hold what the new leader lacks, so until they have caught up it is the only copy.
+                self.promised_copies = 1;
+                self.accept_loss();
+            }
             _ => {}
         }
     }
