@@ -74,28 +74,27 @@ pub(super) fn edit_each<T, E: From<ErrorCode>>(
     index_of: impl Fn(&T) -> PartitionIndex,
     rule: impl Fn(&T, &Topic, &Partition, &mut Draft<'_>) -> Result<(), E>,
 ) -> Vec<Result<(), E>> {
-    let mut results = Vec::new();
+    // A topic is copied once, however often a client's request names it.
+    let (mut results, mut changed) = (Vec::new(), BTreeMap::<TopicId, Topic>::new());
     for (id, items) in topics {
         let Some(topic) = image.topic_by_id(*id).cloned() else {
             results.extend(items.iter().map(|_| Err(ErrorCode::UNKNOWN_TOPIC_ID.into())));
             continue;
         };
         let policy = image.policy(&topic);
-        let (mut partitions, mut is_changed) = (topic.partitions.clone(), false);
         results.extend(items.iter().map(|item| {
             let index = index_of(item);
+            let partitions = &changed.get(id).unwrap_or(&topic).partitions;
             let old = partitions.get(index).ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION)?;
             let mut draft = Draft::new(old, policy, &image.brokers);
             rule(item, &topic, old, &mut draft)?;
             if let Some(revision) = Revision::of(draft, old, &mut image.pool) {
-                partitions.set(index, revision.applied_to(old));
-                is_changed = true;
+                let new = revision.applied_to(old);
+                changed.entry(*id).or_insert_with(|| Topic::clone(&topic)).partitions.set(index, new);
             }
             Ok(())
         }));
-        if is_changed {
-            image.put_topic(topic.with_partitions(partitions));
-        }
     }
+    changed.into_values().for_each(|topic| image.put_topic(topic));
     results
 }

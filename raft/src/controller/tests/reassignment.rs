@@ -84,3 +84,12 @@ fn a_target_must_be_sound() {
     assert_eq!(story.expect("1@0 isr=12").try_reassign(Some(&[3, 4]), false), Ok(()));
     assert_eq!(story.try_reassign(Some(&[3, 5]), false), Ok(()));
 }
+
+#[test]
+fn a_topic_that_a_command_names_again_is_seen_with_its_earlier_changes() {
+    let mut story = Story::new(&[1, 2, 3], 1);
+    let entry = |target: Option<&[i32]>| of_topic(Reassignment { partition: FIRST, target: target.map(ids) });
+    let topics = [entry(Some(&[4, 2, 3])), entry(None), entry(Some(&[5, 2, 3]))].concat();
+    assert_eq!(story.run(ReassignPartitions { allow_replication_factor_change: true, topics }), Ok(vec![Ok(()); 3]));
+    story.expect("1@1 isr=231 adding=5 removing=1");
+}
