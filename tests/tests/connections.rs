@@ -8,6 +8,7 @@ use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::messages::fetch::FetchRequest;
 use klamm_protocol::{ErrorCode, Offset, PartitionIndex};
 use klamm_tests::client::{Connection, eventually};
+use klamm_tests::process::quiet_ports;
 use klamm_tests::workload::fetch_request;
 use tempfile::tempdir;
 
@@ -41,4 +42,19 @@ async fn a_connection_past_the_limit_is_closed_until_another_ends() -> Result<()
     assert!(greeted(&address).await.is_err());
     drop(first);
     eventually(async || greeted(&address).await).await.map(drop)
+}
+
+#[tokio::test]
+async fn the_listener_for_followers_takes_connections_past_the_limit() -> Result<()> {
+    let (directory, port) = (tempdir()?, quiet_ports(2));
+    let [for_clients, for_followers] = [port, port + 1].map(|port| format!("127.0.0.1:{port}"));
+    let settings = Settings::default()
+        .data_dir(&directory)
+        .set("listeners", format!("OUTSIDE://{for_clients},INSIDE://{for_followers}"))
+        .set("listener.security.protocol.map", "OUTSIDE:PLAINTEXT,INSIDE:PLAINTEXT")
+        .set("inter.broker.listener.name", "INSIDE");
+    let _cluster = Cluster::start(settings.set("max.connections", "1"))?;
+    let _first = greeted(&for_clients).await?;
+    assert!(greeted(&for_clients).await.is_err());
+    greeted(&for_followers).await.map(drop)
 }

@@ -18,10 +18,17 @@ use crate::net::ConnectionId;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 impl Door {
-    pub(crate) async fn accept(self: Arc<Self>, listener: Arc<config::Listener>, socket: Box<dyn Listener>) {
+    /// As in Kafka, a listener that is kept for followers is exempt from `max.connections`, or clients could stop
+    /// replication.
+    pub(crate) async fn accept(
+        self: Arc<Self>,
+        listener: Arc<config::Listener>,
+        is_for_followers: bool,
+        socket: Box<dyn Listener>,
+    ) {
         loop {
             let accepted = socket.accept().await;
-            if let Err(cause) = accepted.and_then(|socket| self.admit(&listener, socket)) {
+            if let Err(cause) = accepted.and_then(|socket| self.admit(&listener, is_for_followers, socket)) {
                 // A client that has left already is nobody's fault.
                 if !matches!(cause.kind(), io::ErrorKind::NotConnected | io::ErrorKind::ConnectionAborted) {
                     warn!("listener {} cannot take a connection: {cause}", listener.name);
@@ -31,12 +38,17 @@ impl Door {
         }
     }
 
-    fn admit(self: &Arc<Self>, listener: &Arc<config::Listener>, socket: Box<dyn Socket>) -> io::Result<()> {
+    fn admit(
+        self: &Arc<Self>,
+        listener: &Arc<config::Listener>,
+        is_for_followers: bool,
+        socket: Box<dyn Socket>,
+    ) -> io::Result<()> {
         let (local, remote) = (socket.local_address()?, socket.remote_address()?);
         let config =
             self.broker.get().map_or_else(|| self.config.clone(), |broker| broker.replicas.view().config.clone());
         let max = config.get(keys::MAX_CONNECTIONS) as usize;
-        if self.open.load(Ordering::Relaxed) >= max {
+        if !is_for_followers && self.open.load(Ordering::Relaxed) >= max {
             warn!("closing the connection from {remote}: max.connections is {max}");
             return Ok(());
         }

@@ -43,8 +43,7 @@ fn spec(call: &Call<'_>, name: &str) -> TopicSpec {
         return plain;
     }
     let segment_bytes = config.get(keys::OFFSETS_TOPIC_SEGMENT_BYTES).to_string();
-    let overrides =
-        [("cleanup.policy", "compact"), ("compression.type", "producer"), ("segment.bytes", &segment_bytes)];
+    let overrides = [("compression.type", "producer"), ("segment.bytes", &segment_bytes)];
     TopicSpec {
         partitions: Some(config.get(keys::OFFSETS_TOPIC_NUM_PARTITIONS)),
         replicas: Some(call.broker.node.offsets_replicas(call.image().brokers().len())),

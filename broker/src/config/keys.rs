@@ -103,7 +103,7 @@ settings! {
     QUEUED_MAX_REQUEST_BYTES: i64 = fixed("queued.max.request.bytes").default("-1");
     /// A connection that is idle for this long is closed; -1 means never.
     CONNECTIONS_MAX_IDLE_MS: i64 = fixed("connections.max.idle.ms").default("600000");
-    /// The most client connections at a time.
+    /// The most connections at a time. Of several listeners, `inter.broker.listener.name` is exempt.
     MAX_CONNECTIONS: i32 = dynamic("max.connections").default(INT_MAX).at_least(0);
     /// The most record bytes in one Fetch reply, a first larger batch aside.
     FETCH_MAX_BYTES: i32 = fixed("fetch.max.bytes").default("57671680").at_least(1024);

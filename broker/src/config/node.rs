@@ -6,7 +6,7 @@ use std::path::{self, PathBuf};
 use klamm_protocol::{ClusterId, NodeId};
 use klamm_raft::controller::check_name;
 use klamm_raft::metadata::Endpoint;
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::{
     BindAddress, BrokerConfig, ConfigError, Listener, QuorumConfig, Settings, TopicSpec, address::bind_addresses, keys,
@@ -67,6 +67,12 @@ impl NodeConfig {
         }
     }
 
+    /// Whether the settings keep this listener for followers, apart from the one that clients are given.
+    pub(crate) fn is_for_followers(&self, listener: &str) -> bool {
+        let named = self.broker.get(keys::INTER_BROKER_LISTENER_NAME);
+        self.listeners.len() > 1 && named.is_some_and(|name| name.eq_ignore_ascii_case(listener))
+    }
+
     /// Where the other nodes reach each client listener. The one for followers comes first.
     pub(crate) fn endpoints(&self) -> Vec<Endpoint> {
         let mut endpoints: Vec<_> = self.listeners.iter().map(|listener| self.endpoint(listener)).collect();
@@ -97,6 +103,9 @@ impl Settings {
         let topics = self.checked_topics(&broker)?;
         let data_dir = self.chosen_data_dir(&broker)?;
         notices::log_unused(self);
+        if listeners.is_empty() && !topics.is_empty() {
+            info!("--topic has no effect on a node that is only a controller; give it to a broker");
+        }
 
         let (cluster_id, rack) = (broker.get(keys::CLUSTER_ID).map(ClusterId), broker.get(keys::BROKER_RACK));
         let combined_voters = if quorum.is_controller { quorum.controllers.len() } else { 0 };

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use klamm_protocol::TopicId;
 use klamm_raft::controller::{CreateTopic, Layout};
-use klamm_raft::metadata::Configs;
+use klamm_raft::metadata::{CONSUMER_OFFSETS, Configs};
 
 use super::{BrokerConfig, keys};
 
@@ -33,7 +33,11 @@ impl TopicSpec {
     }
 
     /// What the controller needs to create it, with the broker's defaults filled in.
-    pub(crate) fn into_command(self, id: TopicId, broker: &BrokerConfig) -> CreateTopic {
+    pub(crate) fn into_command(mut self, id: TopicId, broker: &BrokerConfig) -> CreateTopic {
+        // Whoever creates it, retention must not take the offsets of groups that seldom commit.
+        if self.name == CONSUMER_OFFSETS {
+            self.overrides.entry("cleanup.policy".into()).or_insert_with(|| "compact".into());
+        }
         let layout = Layout::Spread {
             partitions: self.partitions.unwrap_or_else(|| broker.get(keys::NUM_PARTITIONS)),
             replication_factor: self.replication_factor(broker),

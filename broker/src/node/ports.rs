@@ -34,10 +34,13 @@ impl Ports {
         let supervisor = Supervisor::new(env.threads.clone());
         let env = Env { threads: supervisor.clone(), ..env };
         let door = Door::new(env.clone(), config.broker.clone());
-        for listener in &mut config.listeners {
-            let sockets = listen(&env, listener).await?;
-            let listener = Arc::new(listener.clone());
-            sockets.into_iter().for_each(|socket| env.spawn(door.clone().accept(listener.clone(), socket)));
+        for index in 0..config.listeners.len() {
+            let sockets = listen(&env, &mut config.listeners[index]).await?;
+            let listener = Arc::new(config.listeners[index].clone());
+            let is_for_followers = config.is_for_followers(&listener.name);
+            sockets
+                .into_iter()
+                .for_each(|socket| env.spawn(door.clone().accept(listener.clone(), is_for_followers, socket)));
         }
         let (accepted, for_quorum) = mpsc::channel(ACCEPTED_QUEUE_LEN);
         if let Some(listener) = &mut config.quorum.listener {

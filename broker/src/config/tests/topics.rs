@@ -7,7 +7,7 @@ use klamm_protocol::{
 use klamm_storage::{LogConfig, StoreConfig};
 
 use super::{broker, configs};
-use crate::config::{TopicConfig, validate_topic_overrides};
+use crate::config::{TopicConfig, TopicSpec, validate_topic_overrides};
 
 fn topic(broker_pairs: &str, overrides: &str) -> TopicConfig {
     TopicConfig::resolve(&broker(broker_pairs), &configs(overrides))
@@ -87,4 +87,16 @@ fn what_streams_and_reassignments_set_is_accepted() {
          leader.replication.throttled.replicas=0:1,1:1 follower.replication.throttled.replicas=*",
     );
     assert_eq!(validate_topic_overrides(&broker(""), &overrides), Ok(()));
+}
+
+#[test]
+fn the_offsets_topic_is_compacted_unless_its_creator_says_otherwise() {
+    for (spec, policy) in [
+        ("__consumer_offsets:1", Some("compact")),
+        ("__consumer_offsets:1::cleanup.policy=delete", Some("delete")),
+        ("orders", None),
+    ] {
+        let command = spec.parse::<TopicSpec>().unwrap().into_command(Default::default(), &broker(""));
+        assert_eq!(command.configs.get("cleanup.policy").map(String::as_str), policy);
+    }
 }
