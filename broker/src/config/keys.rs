@@ -103,7 +103,7 @@ settings! {
     QUEUED_MAX_REQUEST_BYTES: i64 = fixed("queued.max.request.bytes").default("-1");
     /// A connection that is idle for this long is closed; -1 means never.
     CONNECTIONS_MAX_IDLE_MS: i64 = fixed("connections.max.idle.ms").default("600000");
-    /// The most client connections at a time.
+    /// The most connections at a time. Of several listeners, `inter.broker.listener.name` is exempt.
     MAX_CONNECTIONS: i32 = dynamic("max.connections").default(INT_MAX).at_least(0);
     /// The most record bytes in one Fetch reply, a first larger batch aside.
     FETCH_MAX_BYTES: i32 = fixed("fetch.max.bytes").default("57671680").at_least(1024);
@@ -193,6 +193,8 @@ settings! {
     GROUP_MAX_SESSION_TIMEOUT_MS: i32 = fixed("group.max.session.timeout.ms").default("1800000").at_least(0);
     /// The most members in a group.
     GROUP_MAX_SIZE: i32 = fixed("group.max.size").default(INT_MAX).at_least(1);
+    /// Memory for a node's groups, members and offsets. An offset counts about 150 bytes. New groups get three quarters.
+    MAX_GROUP_BYTES: i64 = fixed("klamm.max.group.bytes").default("2147483648").at_least(1);
 
     /// With `delete`, retention removes old records. With `compact`, records need keys.
     CLEANUP_POLICY: Vec<String> =
