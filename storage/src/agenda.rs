@@ -27,6 +27,10 @@ pub(crate) struct Agenda {
     pub(crate) write_backs: Mutex<Vec<(FileName, Range<u32>)>>,
     /// Shared logs that were due to move or be restated when their batches were not in memory.
     pub(crate) overgrown: Mutex<BTreeSet<Slot>>,
+    /// Compacted logs that have changed since the cleaner last looked at them.
+    pub(crate) uncleaned: Mutex<BTreeSet<Slot>>,
+    /// Those of them that are eager, and due.
+    pub(crate) eager: Mutex<BTreeSet<Slot>>,
     /// The bytes of the shared files that some log still needs.
     pub(crate) live_shared_bytes: AtomicI64,
     /// The producers that logs remember besides their first.
@@ -61,6 +65,8 @@ impl Agenda {
             flushes: Deadlines::default(),
             write_backs: Mutex::default(),
             overgrown: Mutex::default(),
+            uncleaned: Mutex::default(),
+            eager: Mutex::default(),
             live_shared_bytes: 0.into(),
             further_producers: 0.into(),
             checkpoint_wanted: false.into(),

@@ -1,7 +1,9 @@
 //! The settings of a log and of the store.
 
+use crate::disk::Space;
+
 /// A topic's storage settings, under Kafka's names and with its defaults. `None` is no limit.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LogConfig {
     pub segment_bytes: u32,
     pub segment_ms: i64,
@@ -12,8 +14,26 @@ pub struct LogConfig {
     pub retention_bytes: Option<u64>,
     /// Whether `cleanup.policy` has `delete`. Without it retention removes nothing.
     pub delete: bool,
+    /// Present if `cleanup.policy` has `compact`.
+    pub compaction: Option<Compaction>,
     pub flush_messages: Option<i64>,
     pub flush_ms: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Compaction {
+    pub delete_retention_ms: i64,
+    pub min_dirty_ratio: f64,
+    pub min_lag_ms: i64,
+    pub max_lag_ms: i64,
+    /// The log asks for compaction as soon as it is dirty enough, and counts its active segment for that.
+    pub is_eager: bool,
+}
+
+impl Default for Compaction {
+    fn default() -> Self {
+        Self { delete_retention_ms: DAY_MS, min_dirty_ratio: 0.5, min_lag_ms: 0, max_lag_ms: i64::MAX, is_eager: false }
+    }
 }
 
 const WEEK_MS: i64 = 7 * DAY_MS;
@@ -30,6 +50,7 @@ impl LogConfig {
         retention_ms: Some(WEEK_MS),
         retention_bytes: None,
         delete: false,
+        compaction: None,
         flush_messages: None,
         flush_ms: None,
     };
@@ -60,6 +81,13 @@ pub struct StoreConfig {
     pub write_back_bytes: u32,
     /// The room that is set aside for a full disk, unless that is over a sixteenth of the disk.
     pub reserve_bytes: u64,
+}
+
+impl StoreConfig {
+    /// The size of the reserve on this disk.
+    pub(crate) fn reserve_within(&self, space: Space) -> u64 {
+        self.reserve_bytes.min(space.total_bytes / 16).max(1)
+    }
 }
 
 impl Default for StoreConfig {

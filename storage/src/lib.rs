@@ -20,11 +20,11 @@ mod log;
 mod segment;
 mod store;
 
-pub use config::{LogConfig, StoreConfig};
+pub use config::{Compaction, LogConfig, StoreConfig};
 pub use data_dir::{DataDir, DataDirError};
 pub use disk::Wait;
 pub use error::{AppendError, Error, OpenError, ReadError};
 pub use id::{Generation, LogId};
-pub use log::{Appended, EpochEnd, Excerpt, Found, Log, Offsets, Read};
+pub use log::{Appended, Cleaner, EpochEnd, Excerpt, Found, Log, Offsets, Read};
 pub use segment::{FileRange, Slice};
 pub use store::Store;

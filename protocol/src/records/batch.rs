@@ -96,7 +96,7 @@ impl Batch {
         Ok(())
     }
 
-    fn decompressed_body(&self) -> Result<Bytes, BatchError> {
+    pub(super) fn decompressed_body(&self) -> Result<Bytes, BatchError> {
         let compression = self.header.compression()?;
         if compression == Compression::None {
             return Ok(self.body.clone());

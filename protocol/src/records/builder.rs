@@ -65,21 +65,8 @@ impl BatchBuilder {
         header.last_offset_delta = header.record_count;
         header.record_count += 1;
 
-        let deltas = [timestamp.0.wrapping_sub(header.base_timestamp.0), header.last_offset_delta.into()].map(zigzag);
-        let fields =
-            [key, value].map(|field| (zigzag(field.map_or(-1, |bytes| bytes.len() as i64)), field.unwrap_or(&[])));
-        let deltas_len: usize = deltas.iter().copied().map(varint_len).sum();
-        let fields_len: usize = fields.iter().map(|(length, bytes)| varint_len(*length) + bytes.len()).sum();
-        let attributes = [0];
-
-        self.body.put_unsigned_varint(zigzag((attributes.len() + deltas_len + fields_len + headers.len()) as i64));
-        self.body.put_slice(&attributes);
-        deltas.into_iter().for_each(|delta| self.body.put_unsigned_varint(delta));
-        for (length, bytes) in fields {
-            self.body.put_unsigned_varint(length);
-            self.body.put_slice(bytes);
-        }
-        self.body.put_slice(headers);
+        let deltas = [timestamp.0.wrapping_sub(header.base_timestamp.0), header.last_offset_delta.into()];
+        put_record(&mut self.body, deltas, [key, value], headers);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -97,6 +84,24 @@ impl BatchBuilder {
         self.header.seal(&body);
         Batch { header: self.header, body: body.into() }
     }
+}
+
+/// `deltas` are those of the timestamp and the offset, and `fields` are the key and the value.
+pub(super) fn put_record(body: &mut Writer, deltas: [i64; 2], fields: [Option<&[u8]>; 2], headers: &[u8]) {
+    let deltas = deltas.map(zigzag);
+    let fields = fields.map(|field| (zigzag(field.map_or(-1, |bytes| bytes.len() as i64)), field.unwrap_or(&[])));
+    let deltas_len: usize = deltas.iter().copied().map(varint_len).sum();
+    let fields_len: usize = fields.iter().map(|(length, bytes)| varint_len(*length) + bytes.len()).sum();
+    let attributes = [0];
+
+    body.put_unsigned_varint(zigzag((attributes.len() + deltas_len + fields_len + headers.len()) as i64));
+    body.put_slice(&attributes);
+    deltas.into_iter().for_each(|delta| body.put_unsigned_varint(delta));
+    for (length, bytes) in fields {
+        body.put_unsigned_varint(length);
+        body.put_slice(bytes);
+    }
+    body.put_slice(headers);
 }
 
 fn zigzag(value: i64) -> u64 {

@@ -40,6 +40,7 @@ const COMPRESSION_BITS: i16 = 0b111;
 const LOG_APPEND_TIME_BIT: i16 = 1 << 3;
 const TRANSACTIONAL_BIT: i16 = 1 << 4;
 const CONTROL_BIT: i16 = 1 << 5;
+const DELETE_HORIZON_BIT: i16 = 1 << 6;
 
 impl BatchHeader {
     pub const LEN: usize = 61;
@@ -128,6 +129,18 @@ impl BatchHeader {
 
     pub fn is_control(&self) -> bool {
         self.attributes & CONTROL_BIT != 0
+    }
+
+    /// When compaction may remove the batch's tombstones, once it has met them. It takes the base timestamp's place.
+    pub fn delete_horizon(&self) -> Option<Timestamp> {
+        (self.attributes & DELETE_HORIZON_BIT != 0).then_some(self.base_timestamp)
+    }
+
+    pub(super) fn set_delete_horizon(&mut self, horizon: Option<Timestamp>) {
+        self.attributes &= !DELETE_HORIZON_BIT;
+        if let Some(horizon) = horizon {
+            (self.attributes, self.base_timestamp) = (self.attributes | DELETE_HORIZON_BIT, horizon);
+        }
     }
 
     pub(super) fn set_compression(&mut self, compression: Compression) {

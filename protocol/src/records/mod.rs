@@ -6,6 +6,7 @@ mod check;
 mod compression;
 mod header;
 mod scan;
+mod thin;
 
 pub use batch::{Batch, Batches, Record};
 pub use builder::BatchBuilder;
@@ -13,6 +14,7 @@ pub use check::{BatchRules, RecordError, Rejection};
 pub use compression::Compression;
 pub use header::{BatchHeader, TimestampType};
 pub use scan::RecordInfo;
+pub use thin::{Keyed, Unpacked};
 
 /// Why bytes are not a sound batch.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -63,6 +63,8 @@ pub(crate) enum Kind {
     Delete = 6,
     /// The outline of an own log, which its next batch changes: it begins an epoch, or leaves the first gap.
     Outline = 7,
+    /// A compacted segment, and those that it replaces. It was synced first, and so were the records that it relies on.
+    Swap = 8,
 }
 
 impl Wire for Kind {
@@ -72,7 +74,8 @@ impl Wire for Kind {
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let code: u8 = reader.get()?;
-        let kinds = [Self::Batch, Self::Restate, Self::Roll, Self::Trim, Self::Cut, Self::Delete, Self::Outline];
+        let kinds =
+            [Self::Batch, Self::Restate, Self::Roll, Self::Trim, Self::Cut, Self::Delete, Self::Outline, Self::Swap];
         kinds.into_iter().find(|kind| *kind as u8 == code).ok_or(DecodeError::Invalid("a record is of no known kind"))
     }
 }

@@ -76,7 +76,7 @@ impl Log {
         let mut state = self.lock();
         state.note_synced(settled);
         if let Body::Own(segments) = &mut state.body {
-            settled.segments.iter().for_each(|(name, size_bytes)| segments.note_settled(name.serial, *size_bytes));
+            settled.segments.iter().for_each(|(name, size_bytes)| segments.note_settled(*name, *size_bytes));
         }
     }
 

@@ -2,6 +2,8 @@
 
 mod append;
 mod chain;
+mod cleaned;
+mod compact;
 mod epochs;
 mod flush;
 mod producers;
@@ -28,6 +30,7 @@ use crate::files::Files;
 use crate::journal::{Head, Journal, Kind, Link};
 use crate::{Error, LogConfig, LogId, StoreConfig};
 pub use append::Appended;
+pub use compact::Cleaner;
 pub use epochs::EpochEnd;
 pub(crate) use flush::Unsynced;
 pub use read::{Excerpt, Read};
@@ -107,6 +110,7 @@ impl Log {
         state.config = Some(config);
         self.schedule_retention(&mut state);
         self.schedule_flush(&mut state, AT_ONCE);
+        self.schedule_compaction(&mut state);
     }
 
     pub fn offsets(&self) -> Offsets {
@@ -123,6 +127,7 @@ impl Log {
         if moves {
             state.summary.high_watermark = offset;
             self.mark_changed(&mut state);
+            self.schedule_compaction(&mut state);
         }
         moves
     }
@@ -181,6 +186,7 @@ impl Log {
         let result = change(state).map_err(|error| self.judge(state, error));
         self.account(before, state);
         self.schedule_retention(state);
+        self.schedule_compaction(state);
         result
     }
 
@@ -207,7 +213,7 @@ impl Log {
         state.last = match kind {
             Kind::Batch | Kind::Roll | Kind::Outline => append(),
             // These are the ways out of a full disk.
-            Kind::Restate | Kind::Trim | Kind::Cut | Kind::Delete => self.files().health.insist(append),
+            Kind::Restate | Kind::Trim | Kind::Cut | Kind::Swap | Kind::Delete => self.files().health.insist(append),
         }?;
         Ok(state.last)
     }

@@ -1,6 +1,6 @@
 //! What a log remembers of its idempotent producers, and Kafka's rules for their epochs and sequences.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_protocol::records::BatchHeader;
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
@@ -187,6 +187,13 @@ impl Producers {
             further.seen_since = oldest;
             self.further = Some(further);
         }
+    }
+
+    /// The base offset of each live producer's last batch, and of its last committed one, in case that is truncated.
+    pub(super) fn last_batches(&self, high_watermark: Offset, expired_up_to: Timestamp) -> BTreeSet<Offset> {
+        let live = self.iter().filter(|producer| producer.seen > expired_up_to);
+        let states = live.flat_map(|producer| [Some(*producer), producer.before(high_watermark)]).flatten();
+        states.map(|producer| producer.window[0].base_offset).collect()
     }
 
     pub(super) fn wrote_past(&self, end: Offset) -> bool {

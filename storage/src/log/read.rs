@@ -49,7 +49,7 @@ impl Log {
         if let Some(segment) = run.segment()
             && let Body::Own(segments) = &mut self.lock().body
         {
-            segments.note_read(segment.serial, marks);
+            segments.note_read(segment, marks);
         }
         Ok(excerpt)
     }

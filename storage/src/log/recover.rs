@@ -5,6 +5,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use klamm_protocol::records::{BatchError, BatchHeader};
@@ -12,6 +13,7 @@ use klamm_protocol::wire::{DecodeError, Reader};
 use klamm_protocol::{Offset, Timestamp};
 
 use super::chain::{Chain, decode_restatement};
+use super::compact::Swap;
 use super::state::{Body, State};
 use super::{Context, Footprint, Log, is_damage, snapshot};
 use crate::agenda::Slot;
@@ -32,11 +34,12 @@ pub(crate) struct Pending {
     rolls: Vec<SegmentName>,
     start: Option<Offset>,
     outline: Option<Outline>,
+    swaps: Vec<Swap>,
 }
 
 impl Pending {
     pub(crate) fn is_empty(&self) -> bool {
-        self.rolls.is_empty() && self.start.is_none() && self.outline.is_none()
+        self.rolls.is_empty() && self.start.is_none() && self.outline.is_none() && self.swaps.is_empty()
     }
 }
 
@@ -86,6 +89,12 @@ impl Log {
             (Kind::Outline, _) => {
                 let known = pending.outline.unwrap_or(state.summary.outline());
                 pending.outline = Some(known.widened(payload.get().map_err(damage)?));
+            }
+            (Kind::Swap, _) => {
+                let swap: Swap = payload.get().map_err(damage)?;
+                pending.swaps.push(swap.recovered());
+                pending.outline =
+                    Some(Outline { has_gaps: true, ..pending.outline.unwrap_or(state.summary.outline()) });
             }
             (Kind::Cut, _) => {
                 let (summary, segments) = (payload.get().map_err(damage)?, payload.get().map_err(damage)?);
@@ -166,6 +175,15 @@ impl Log {
             aside.cut(active.name(self.id()).file(Part::Batches), active.end.position, "a batch is torn or damaged")?;
         }
         differs |= !rolls.is_empty() || start > state.summary.end;
+        for swap in &pending.swaps {
+            self.context().next_serial.fetch_max(swap.serial().saturating_add(1), Relaxed);
+            // Only damage keeps one from fitting. The later ones rest on it, and the old segments are all still there.
+            if !swap.fits(state) {
+                differs = true;
+                break;
+            }
+            self.context().agenda.drop_segments(swap.apply(self.id(), state));
+        }
         if pending.start.is_some() {
             state.trim_own(self.id(), start);
         }

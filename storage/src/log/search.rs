@@ -56,6 +56,18 @@ impl Log {
                 max = max.max(self.judged(max_timestamp(&run, offsets.clone()))?);
             }
         }
+        let Some(max) = max.known() else { return Ok(None) };
+        if let Some(found) = self.offset_for_time(max, limit)? {
+            return Ok(Some(found));
+        }
+        // That timestamp is of a batch that compaction has emptied.
+        let (mut from, mut max) = (offsets.start, Timestamp::NONE);
+        while let Some(run) =
+            self.run_at(|state| Some(from.max(state.summary.start)).filter(|from| *from < offsets.end), Wait::Allowed)?
+        {
+            max = max.max(self.judged(max_timestamp_of_records(&run, from..offsets.end))?);
+            from = run.last.offset;
+        }
         max.known().map_or(Ok(None), |max| self.offset_for_time(max, limit))
     }
 }
@@ -102,6 +114,26 @@ fn max_timestamp(run: &Run, offsets: Range<Offset>) -> io::Result<Timestamp> {
     run.walk(from)
         .take_while(|step| !step.as_ref().is_ok_and(|(mark, _)| mark.position >= to.position))
         .try_fold(max, |max, step| Ok(max.max(step?.1.max_timestamp)))
+}
+
+/// Walks every batch, since the marks count the empty ones too.
+fn max_timestamp_of_records(run: &Run, offsets: Range<Offset>) -> io::Result<Timestamp> {
+    let mut max = Timestamp::NONE;
+    for step in run.walk(run.seek(Bound::Offset(offsets.start))?) {
+        let (mark, header) = step?;
+        if header.base_offset < offsets.start || header.end_offset() > offsets.end {
+            find::<()>(run, mark, &header, |record| {
+                max = if offsets.contains(&record.offset) { max.max(record.timestamp) } else { max };
+                ControlFlow::Continue(())
+            })?;
+        } else if header.record_count > 0 {
+            max = max.max(header.max_timestamp);
+        }
+        if header.end_offset() >= offsets.end {
+            break;
+        }
+    }
+    Ok(max)
 }
 
 fn find<T>(

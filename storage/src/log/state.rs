@@ -7,6 +7,7 @@ use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 use klamm_protocol::{LeaderEpoch, Offset, Timestamp};
 
 use super::chain::Chain;
+use super::cleaned::Cleaned;
 use super::epochs::Epochs;
 use super::producers::Producers;
 use crate::agenda::{NEVER, Slot};
@@ -21,8 +22,8 @@ pub(super) struct Summary {
     pub(super) start: Offset,
     pub(super) high_watermark: Offset,
     pub(super) end: Offset,
-    /// Whether a batch has ever skipped offsets, as those of a compacted log do.
-    pub(super) has_gaps: bool,
+    /// Present once the log has been compacted, or a batch has skipped offsets. Only then may it have gaps.
+    pub(super) cleaned: Option<Box<Cleaned>>,
     pub(super) epochs: Epochs,
     pub(super) producers: Producers,
 }
@@ -31,17 +32,24 @@ impl Summary {
     pub(super) fn note(&mut self, batch: &BatchHeader, now: Timestamp) {
         self.epochs.note(batch.leader_epoch, batch.base_offset.max(self.start));
         self.producers.note(batch, now);
-        self.has_gaps |= batch.base_offset > self.end;
+        if self.cleaned.is_some() || batch.base_offset > self.end {
+            self.cleaned.get_or_insert_default().note(batch, self.end, now);
+        }
         self.end = batch.end_offset();
     }
 
+    /// The first offset that compaction has yet to take in.
+    pub(super) fn first_dirty(&self) -> Offset {
+        self.cleaned.as_ref().map_or(self.start, |cleaned| cleaned.up_to.max(self.start))
+    }
+
     pub(super) fn outline(&self) -> Outline {
-        Outline { has_gaps: self.has_gaps, latest_epoch: self.epochs.latest().unwrap_or(LeaderEpoch::NONE) }
+        Outline { has_gaps: self.cleaned.is_some(), latest_epoch: self.epochs.latest().unwrap_or(LeaderEpoch::NONE) }
     }
 
     /// The outline that the log would have with `batch`, if that is another.
     pub(super) fn outline_changed_by(&self, batch: &BatchHeader) -> Option<Outline> {
-        let has_gaps = self.has_gaps || batch.base_offset > self.end;
+        let has_gaps = self.cleaned.is_some() || batch.base_offset > self.end;
         Some(Outline { has_gaps, latest_epoch: batch.leader_epoch }).filter(|outline| *outline != self.outline())
     }
 
@@ -59,7 +67,8 @@ impl Wire for Summary {
         for offset in [self.start, self.high_watermark, self.end] {
             writer.put_unsigned_varint(offset.0 as u64);
         }
-        writer.put(&self.has_gaps);
+        writer.put(&self.cleaned.is_some());
+        self.cleaned.iter().for_each(|cleaned| writer.put(&**cleaned));
         writer.put(&self.epochs);
         writer.put(&self.producers);
     }
@@ -71,7 +80,7 @@ impl Wire for Summary {
             start,
             high_watermark,
             end,
-            has_gaps: reader.get()?,
+            cleaned: reader.get::<bool>()?.then(|| reader.get().map(Box::new)).transpose()?,
             epochs: reader.get()?,
             producers: reader.get()?,
         })
@@ -120,9 +129,10 @@ pub(super) struct State {
     pub(super) is_deleted: bool,
     pub(super) config: Option<Arc<LogConfig>>,
     pub(super) slot: Slot,
-    /// Whether the agenda lists it for the next checkpoint, and for a timed flush.
+    /// Whether the agenda lists it for the next checkpoint, for a timed flush, and for the cleaner.
     pub(super) is_changed: bool,
     pub(super) is_flush_due: bool,
+    pub(super) is_listed_for_cleaner: bool,
     pub(super) retention_due: Timestamp,
 }
 
@@ -140,6 +150,7 @@ impl State {
             slot,
             is_changed: false,
             is_flush_due: false,
+            is_listed_for_cleaner: false,
             retention_due: NEVER,
         }
     }

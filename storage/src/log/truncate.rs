@@ -62,8 +62,8 @@ impl Log {
         let mut epochs = before.epochs.clone();
         epochs.cut(end);
         let producers = before.producers.cut(end, &earlier);
-        let (start, has_gaps) = (before.start.min(end), before.has_gaps);
-        let summary = Summary { start, high_watermark: end, end, has_gaps, epochs, producers };
+        let (start, cleaned) = (before.start.min(end), before.cleaned.as_ref().map(|it| Box::new(it.cut(end))));
+        let summary = Summary { start, high_watermark: end, end, cleaned, epochs, producers };
         Ok((summary, mark.filter(|_| end > before.start)))
     }
 

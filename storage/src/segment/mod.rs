@@ -1,5 +1,6 @@
 //! The segments of a log that has files of its own.
 
+mod draft;
 mod index;
 mod mark;
 mod outline;
@@ -15,6 +16,7 @@ use crate::files::{Files, Part, SegmentName};
 use crate::format::stored;
 use crate::id::scatter;
 use crate::{LogConfig, LogId};
+pub(crate) use draft::Draft;
 pub(crate) use mark::{Bound, Mark};
 pub(crate) use outline::Outline;
 pub use run::{FileRange, Slice};
@@ -80,6 +82,16 @@ impl Segment {
     /// The time from which retention counts.
     pub(crate) fn newest(&self) -> Timestamp {
         self.end.max_timestamp.known().unwrap_or(self.written)
+    }
+
+    /// The time from which `max.compaction.lag.ms` counts.
+    pub(crate) fn oldest(&self) -> Timestamp {
+        self.first_timestamp.known().unwrap_or(self.created)
+    }
+
+    /// A segment that an earlier process wrote and synced.
+    pub(crate) fn recovered(self) -> Self {
+        Self { settled_bytes: Some(self.end.position), unchecked: (0, self.end.position), ..self }
     }
 
     /// Whether the batches between two boundaries can be sent without a look at them.
@@ -201,15 +213,15 @@ impl Segments {
     }
 
     /// Takes note that the batches between two boundaries were read, and are sound.
-    pub(crate) fn note_read(&mut self, serial: u64, read: Range<Mark>) {
-        self.last_read = Some((serial, read.end));
-        if let Some(segment) = self.find(serial).filter(|segment| read.start.position <= segment.unchecked.0) {
+    pub(crate) fn note_read(&mut self, name: SegmentName, read: Range<Mark>) {
+        self.last_read = Some((name.serial, read.end));
+        if let Some(segment) = self.find(name).filter(|segment| read.start.position <= segment.unchecked.0) {
             segment.unchecked.0 = segment.unchecked.0.max(read.end.position);
         }
     }
 
-    pub(crate) fn note_settled(&mut self, serial: u64, size_bytes: u32) {
-        if let Some(segment) = self.find(serial) {
+    pub(crate) fn note_settled(&mut self, name: SegmentName, size_bytes: u32) {
+        if let Some(segment) = self.find(name) {
             segment.settled_bytes = segment.settled_bytes.max(Some(size_bytes));
         }
     }
@@ -231,10 +243,11 @@ impl Segments {
         self.drop(log, kept..self.list.len())
     }
 
-    /// Serials rise within a log.
-    fn find(&mut self, serial: u64) -> Option<&mut Segment> {
-        let index = self.list.binary_search_by_key(&serial, |segment| segment.serial).ok()?;
-        self.list.get_mut(index)
+    /// An empty segment shares its base with the next.
+    fn find(&mut self, name: SegmentName) -> Option<&mut Segment> {
+        let from = self.list.partition_point(|segment| segment.base < name.base);
+        let mut alike = self.list[from..].iter_mut().take_while(|segment| segment.base == name.base);
+        alike.find(|segment| segment.serial == name.serial)
     }
 
     fn drop(&mut self, log: LogId, range: Range<usize>) -> Vec<SegmentName> {
@@ -258,9 +271,7 @@ impl Wire for Segments {
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let mut list: Vec<Segment> = reader.get()?;
-        for segment in &mut list {
-            (segment.settled_bytes, segment.unchecked) = (Some(segment.end.position), (0, segment.end.position));
-        }
+        list.iter_mut().for_each(|segment| *segment = segment.recovered());
         let is_active: bool = reader.get()?;
         let active = list.last().filter(|_| is_active);
         let active = active.map(|segment| Active { written_back_bytes: segment.end.position, ..Active::default() });

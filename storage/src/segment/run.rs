@@ -162,6 +162,28 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// Each batch from `mark` on, checked, and read together with its neighbours.
+    pub(crate) fn batches(&self, mut mark: Mark) -> impl Iterator<Item = io::Result<Batch>> {
+        let mut window = Bytes::new();
+        let mut step = move |at: Mark| {
+            if !BatchHeader::parse(&window).is_ok_and(|batch| batch.size_bytes() <= window.len()) {
+                window = self.whole_batch_and_more(at, self.last)?;
+            }
+            let batch = split_sound_batch(&mut window).map_err(|error| self.damage(at.position, error))?;
+            self.check_header(at, &batch.header)?;
+            let after = at.after(&batch.header);
+            if after.position == self.last.position {
+                self.check_arrival(after, self.last)?;
+            }
+            Ok(batch)
+        };
+        std::iter::from_fn(move || {
+            let next = (mark.position < self.last.position).then(|| step(mark))?;
+            mark = next.as_ref().map_or(self.last, |batch: &Batch| mark.after(&batch.header));
+            Some(next)
+        })
+    }
+
     /// The whole batch whose header was found at `mark`.
     pub(crate) fn batch(&self, mark: Mark, header: &BatchHeader) -> io::Result<Batch> {
         let mut bytes = self.bytes(mark.position, header.size_bytes() as u32)?;
@@ -199,11 +221,14 @@ impl<'a> Run<'a> {
     /// Reads and checks the batches between two boundaries, a few at a time.
     fn check(&self, mut mark: Mark, to: Mark) -> io::Result<()> {
         while mark.position < to.position {
-            let first_bytes = self.walk(mark).next().transpose()?.map_or(0, |(_, batch)| batch.size_bytes() as u32);
-            let bytes = self.bytes(mark.position, CHECK_BYTES.min(to.position - mark.position).max(first_bytes))?;
-            mark = self.check_whole_batches(mark, bytes)?;
+            mark = self.check_whole_batches(mark, self.whole_batch_and_more(mark, to)?)?;
         }
         self.check_arrival(mark, to)
+    }
+
+    fn whole_batch_and_more(&self, from: Mark, to: Mark) -> io::Result<Bytes> {
+        let first_bytes = self.walk(from).next().transpose()?.map_or(0, |(_, batch)| batch.size_bytes() as u32);
+        self.bytes(from.position, CHECK_BYTES.min(to.position - from.position).max(first_bytes))
     }
 
     /// Returns the boundary after the last whole batch of `bytes`, which lie at `mark`.

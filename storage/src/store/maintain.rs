@@ -166,7 +166,7 @@ impl Store {
             return Ok(());
         }
         let space = self.space()?;
-        let reserve_bytes = config.reserve_bytes.min(space.total_bytes / 16).max(1);
+        let reserve_bytes = config.reserve_within(space);
         if was_full && space.free_bytes < 2 * reserve_bytes {
             return Ok(());
         }

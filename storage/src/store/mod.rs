@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod checkpoint_file;
+mod compact;
 mod maintain;
 mod reclaim;
 mod recovery;
@@ -22,6 +23,7 @@ use crate::health::{Alarm, Health};
 use crate::journal::{Head, Journal, Kind, Link};
 use crate::log::Context;
 use crate::{DataDir, Error, Log, LogConfig, LogId, OpenError, StoreConfig};
+use compact::Compactions;
 use maintain::Books;
 use table::Table;
 
@@ -35,6 +37,7 @@ pub struct Store {
     table: Table,
     /// Held while maintenance runs.
     books: Mutex<Books>,
+    compactions: Compactions,
     was_clean: bool,
 }
 
@@ -45,8 +48,8 @@ impl fmt::Debug for Store {
 }
 
 impl Store {
-    /// Recovers the logs of a directory, and returns them in the order of their ids. They run no retention until they
-    /// are given a config. Blocking.
+    /// Recovers the logs of a directory, and returns them in the order of their ids. They run no retention and no
+    /// compaction until they are given a config. Blocking.
     ///
     /// `wake` asks for a call of [`Store::maintain`]. It is called under locks, so it must only signal another thread.
     pub fn open(
@@ -125,6 +128,8 @@ impl Store {
         let (mut books, files) = (self.books.lock(), &self.context.files);
         self.check()?;
         files.health.close();
+        // A pass that is running stops, and removes its unfinished segment: a clean start looks for no strays.
+        drop(self.compactions.running.lock());
         files.health.insist(|| self.checkpoint(&mut books))?;
         self.remove_dropped(&mut books, usize::MAX)?;
         files.sync_names()?;

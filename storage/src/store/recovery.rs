@@ -10,6 +10,7 @@ use klamm_protocol::wire::Reader;
 use parking_lot::Mutex;
 
 use super::checkpoint_file::Series;
+use super::compact::Compactions;
 use super::table::Table;
 use super::{Books, CLEAN_MARK, Store};
 use crate::disk::unless;
@@ -140,6 +141,8 @@ impl Recovery {
     fn sweep(&self, unexplained_from: Option<u64>, aside: &Aside) -> Result<(), Error> {
         let dir = &self.context.files.dir;
         let mut known = self.serials();
+        // A segment that compaction has replaced is needed again, should this start die before its checkpoint.
+        known.extend(self.context.agenda.changes.lock().dropped.iter().map(|name| name.serial));
         let mut strays = Vec::new();
         for name in dir.disk().list(&dir.path().join(SEGMENTS_DIR))?.iter().filter_map(|name| SegmentName::parse(name))
         {
@@ -175,6 +178,7 @@ impl Recovery {
                 log.clone()
             });
         }
-        (Store { context: self.context, table, books: Mutex::new(Books::new(series)), was_clean }, logs)
+        let books = Mutex::new(Books::new(series));
+        (Store { context: self.context, table, books, compactions: Compactions::default(), was_clean }, logs)
     }
 }

@@ -1,5 +1,6 @@
 //! The store, tested through its public face.
 
+mod compaction;
 mod damage;
 mod directory;
 mod durability;

@@ -69,7 +69,11 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new(config: StoreConfig) -> Self {
-        let disk = FakeDisk::new(1);
+        Self::seeded(1, config)
+    }
+
+    pub(crate) fn seeded(seed: u64, config: StoreConfig) -> Self {
+        let disk = FakeDisk::new(seed);
         let (store, _) = try_open(&disk, &config, NOW).unwrap();
         Self { disk, config, store }
     }

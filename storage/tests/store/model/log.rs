@@ -8,15 +8,24 @@ use crate::rig::read_all;
 
 #[derive(Clone, Default)]
 pub(super) struct Model {
-    /// Those before the start too, since their producers are remembered.
+    /// Those before the start too, since a power loss may bring them back.
     pub(super) batches: Vec<Batch>,
+    /// The batches as they were written, from which the log knows its producers.
+    pub(super) sent: Vec<Batch>,
+    /// The batches without the passes of compaction that a power loss may undo.
+    pub(super) uncompacted: Vec<Batch>,
+    /// Compaction has changed no batch from here on.
+    pub(super) compacted_end: Offset,
+    /// The process died in a round of compaction.
+    pub(super) was_compacting: bool,
     pub(super) start: Offset,
     pub(super) high_watermark: Offset,
     pub(super) end: Offset,
     /// What a power loss must leave.
     pub(super) durable_start: Offset,
     pub(super) durable_end: Offset,
-    /// A truncation or a power loss may have cost the log what it knew from batches before its start.
+    /// A truncation or a power loss may have cost the log what it knew from batches before its start, or
+    /// from compacted ones.
     pub(super) may_forget: bool,
 }
 
@@ -27,16 +36,22 @@ impl Model {
 
     pub(super) fn push(&mut self, batch: Batch) {
         self.end = batch.header.end_offset();
-        self.batches.push(batch);
+        for batches in [&mut self.batches, &mut self.sent, &mut self.uncompacted] {
+            batches.push(batch.clone());
+        }
     }
 
     pub(super) fn make_durable(&mut self) {
         (self.durable_start, self.durable_end) = (self.start, self.end);
+        self.uncompacted = self.batches.clone();
     }
 
     /// Keeps the batches between two offsets.
     pub(super) fn narrow(&mut self, start: Offset, end: Offset) {
-        self.batches.retain(|batch| batch.header.end_offset() <= end);
+        for batches in [&mut self.batches, &mut self.sent, &mut self.uncompacted] {
+            batches.retain(|batch| batch.header.end_offset() <= end);
+        }
+        self.compacted_end = self.compacted_end.min(end);
         (self.start, self.end) = (start, end);
         self.high_watermark = self.high_watermark.clamp(start, end);
         (self.durable_start, self.durable_end) = (self.durable_start.min(start), self.durable_end.min(end));
@@ -49,9 +64,10 @@ impl Model {
 
     /// The batches of a producer's last epoch that the log is sure to know of, newest first.
     pub(super) fn sent_by(&self, producer: ProducerId) -> Vec<&Batch> {
-        let sent = self.batches.iter().rev().filter(|batch| batch.header.producer_id == producer);
+        let sent = self.sent.iter().rev().filter(|batch| batch.header.producer_id == producer);
         let epoch = sent.clone().next().map(|batch| batch.header.producer_epoch);
-        let is_known = |batch: &&Batch| !self.may_forget || batch.header.base_offset >= self.start;
+        let is_known =
+            |batch: &&Batch| !self.may_forget || batch.header.base_offset >= self.start.max(self.compacted_end);
         sent.take_while(|batch| Some(batch.header.producer_epoch) == epoch).take_while(is_known).collect()
     }
 
@@ -120,8 +136,15 @@ impl Model {
         recovered.high_watermark = offsets.high_watermark;
         let is_sound = (min_start..=self.start).contains(&offsets.start)
             && (min_end..=self.end).contains(&offsets.end)
-            && offsets.high_watermark <= self.high_watermark.max(offsets.start)
-            && read_all(log).unwrap() == recovered.live();
+            && offsets.high_watermark <= self.high_watermark.max(offsets.start);
+        let (found, was_compacting) = (read_all(log).unwrap(), std::mem::take(&mut recovered.was_compacting));
+        if found != recovered.live() {
+            let is_undone = lost_power && recovered.batches != recovered.uncompacted;
+            let mut before = if is_undone { recovered.uncompacted.clone() } else { recovered.batches.clone() };
+            before.retain(|batch| batch.header.end_offset() > offsets.start);
+            recovered.check_compacted(&before, &found).ok().filter(|()| is_undone || was_compacting)?;
+            recovered.adopt_compacted(found);
+        }
         is_sound.then_some(recovered)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! `KLAMM_SEEDS=0..10000` runs other seeds than the quick set.
 
+mod compaction;
 mod log;
 mod steps;
 
@@ -27,20 +28,29 @@ const STEPS: usize = 400;
 
 #[test]
 fn the_store_agrees_with_its_model_through_crashes_and_full_disks() {
+    run_all(&SEEDS_THAT_FAILED, false);
+}
+
+#[test]
+fn so_it_does_with_compaction() {
+    run_all(&[], true);
+}
+
+fn run_all(further_seeds: &[u64], compacts: bool) {
     let seeds = std::env::var("KLAMM_SEEDS").map_or(QUICK_SEEDS, |seeds| {
         let (first, end) = seeds.split_once("..").expect("KLAMM_SEEDS is a range");
         first.parse().unwrap()..end.parse().unwrap()
     });
     let failed: Vec<u64> = seeds
-        .chain(SEEDS_THAT_FAILED)
-        .filter(|&seed| catch_unwind(AssertUnwindSafe(|| run(seed))).is_err())
+        .chain(further_seeds.iter().copied())
+        .filter(|&seed| catch_unwind(AssertUnwindSafe(|| run(seed, compacts))).is_err())
         .take(5)
         .collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
 
-fn run(seed: u64) {
-    let mut world = World::new(seed);
+fn run(seed: u64, compacts: bool) {
+    let mut world = World::new(seed, compacts);
     for _ in 0..STEPS {
         world.step();
     }
@@ -69,10 +79,12 @@ struct World {
     incarnations: i16,
     /// Whether the disk has had a limit since the store last had room.
     may_be_full: bool,
+    /// Whether records have keys, and most logs are compacted.
+    compacts: bool,
 }
 
 impl World {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, compacts: bool) -> Self {
         let mut rng = StdRng::seed_from_u64(seed);
         let config = StoreConfig {
             shared_bytes: *[0, 1500, 6000, 64 << 10].choose(&mut rng).unwrap(),
@@ -98,6 +110,7 @@ impl World {
             leader_epoch,
             incarnations: 0,
             may_be_full: false,
+            compacts,
         }
     }
 
@@ -113,6 +126,7 @@ impl World {
             26..32 => self.enforce_retention(),
             32..34 => self.delete_log(),
             34..38 => self.create_log(),
+            38..54 if self.compacts => self.compact(),
             _ => self.work_on_a_log(),
         }
         if self.disk.is_halted() {

@@ -52,7 +52,7 @@ impl World {
             } else if start > model.start {
                 model.durable_start = start;
             } else if config.delete && model.high_watermark == model.end && !self.may_be_full {
-                let all = model.batches.iter().all(is_expired) && !model.may_forget;
+                let all = model.sent.iter().all(is_expired) && !model.may_forget;
                 assert!(model.live().is_empty() || !all, "{log:?} keeps expired batches");
             }
             model.start = start;
@@ -242,10 +242,15 @@ impl World {
     fn draw_batch(&mut self, producer: Option<(i64, i16, i32)>) -> Batch {
         let timestamps: Vec<Timestamp> = (0..self.rng.gen_range(1..4)).map(|_| self.draw_time()).collect();
         let value = vec![self.rng.r#gen(); if self.rng.gen_bool(0.9) { self.rng.gen_range(1..30) } else { 500 }];
-        batch_of(&timestamps, &value, producer)
+        if self.compacts {
+            self.draw_keyed_batch(&timestamps, &value, producer)
+        } else {
+            batch_of(&timestamps, &value, producer)
+        }
     }
 
     fn draw_config(&mut self) -> Arc<LogConfig> {
+        let compaction = if self.compacts { self.draw_compaction() } else { None };
         let rng = &mut self.rng;
         Arc::new(LogConfig {
             segment_bytes: *[2000, 8000, 1 << 30].choose(rng).unwrap(),
@@ -254,7 +259,8 @@ impl World {
             index_interval_bytes: *[0, 0, 300, 4096].choose(rng).unwrap(),
             retention_ms: *[None, Some(500), Some(5000)].choose(rng).unwrap(),
             retention_bytes: *[None, None, Some(0), Some(3000)].choose(rng).unwrap(),
-            delete: rng.gen_bool(0.7),
+            delete: rng.gen_bool(if compaction.is_some() { 0.3 } else { 0.7 }),
+            compaction,
             flush_ms: *[None, None, Some(500)].choose(rng).unwrap(),
             ..LogConfig::default()
         })
