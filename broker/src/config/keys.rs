@@ -156,6 +156,12 @@ settings! {
     LOG_SHARED_BYTES: i32 = fixed("klamm.log.shared.bytes").default("65536").between(0, 1 << 20);
     /// How often retention is applied.
     LOG_RETENTION_CHECK_INTERVAL_MS: i64 = fixed("log.retention.check.interval.ms").default("300000").at_least(1);
+    /// Whether logs are compacted. Without it `__consumer_offsets` grows with each commit.
+    LOG_CLEANER_ENABLE: bool = fixed("log.cleaner.enable").default("true");
+    /// The pause between two rounds of compaction.
+    LOG_CLEANER_BACKOFF_MS: i64 = dynamic("log.cleaner.backoff.ms").default("15000").at_least(0);
+    /// The most memory that compaction takes for keys, at 36 to 72 bytes each. More keys take more passes.
+    LOG_CLEANER_DEDUPE_BUFFER_SIZE: i64 = dynamic("log.cleaner.dedupe.buffer.size").default("134217728");
     /// How long a partition remembers an idle producer.
     PRODUCER_ID_EXPIRATION_MS: i32 = fixed("producer.id.expiration.ms").default("86400000").at_least(1);
     /// Stands in for `log.retention.ms`.
@@ -194,7 +200,7 @@ settings! {
     /// The most members in a group.
     GROUP_MAX_SIZE: i32 = fixed("group.max.size").default(INT_MAX).at_least(1);
 
-    /// With `delete`, retention removes old records. With `compact`, records need keys.
+    /// With `delete`, retention removes old records. With `compact`, records need keys, and the last of each key is kept.
     CLEANUP_POLICY: Vec<String> =
         topic("cleanup.policy", "log.cleanup.policy").default("delete").one_of(&["compact", "delete"]);
     /// The age at which records are removed; -1 means never.
@@ -251,16 +257,16 @@ settings! {
 
     /// How long compaction keeps a tombstone.
     DELETE_RETENTION_MS: i64 =
-        topic("delete.retention.ms", "log.cleaner.delete.retention.ms").default("86400000").at_least(0).inert();
-    /// The share of new records at which a log is compacted.
+        topic("delete.retention.ms", "log.cleaner.delete.retention.ms").default("86400000").at_least(0);
+    /// The share of new bytes above which a log is compacted.
     MIN_CLEANABLE_DIRTY_RATIO: f64 =
-        topic("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio").default("0.5").between(0, 1).inert();
+        topic("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio").default("0.5").between(0, 1);
     /// How long a record is safe from compaction.
     MIN_COMPACTION_LAG_MS: i64 =
-        topic("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms").default("0").at_least(0).inert();
+        topic("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms").default("0").at_least(0);
     /// How long a record may wait for compaction.
     MAX_COMPACTION_LAG_MS: i64 =
-        topic("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms").default(LONG_MAX).at_least(1).inert();
+        topic("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms").default(LONG_MAX).at_least(1);
     /// Whether a replica that is out of sync may become leader.
     UNCLEAN_LEADER_ELECTION_ENABLE: bool =
         topic("unclean.leader.election.enable", "unclean.leader.election.enable").default("false");

@@ -7,7 +7,7 @@ use klamm_protocol::{
     records::{Compression, TimestampType},
 };
 use klamm_raft::metadata::Configs;
-use klamm_storage::LogConfig;
+use klamm_storage::{Compaction, LogConfig};
 
 use super::{
     BrokerConfig, keys,
@@ -15,7 +15,7 @@ use super::{
     value::{Typed, Value},
 };
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TopicConfig {
     pub log: Arc<LogConfig>,
     pub max_message_bytes: usize,
@@ -37,10 +37,10 @@ impl TopicConfig {
     pub(crate) fn resolve(broker: &BrokerConfig, overrides: &Configs) -> Self {
         let topic = TopicView { broker, overrides };
         let policy = topic.get(keys::CLEANUP_POLICY);
-        let deletes = policy.iter().any(|policy| policy == "delete");
+        let [deletes, compacted] = ["delete", "compact"].map(|word| policy.iter().any(|policy| policy == word));
         let (compression, compression_level) = topic.compression();
         Self {
-            log: Arc::new(topic.log_config(deletes)),
+            log: Arc::new(topic.log_config(deletes, compacted)),
             max_message_bytes: topic.get(keys::MAX_MESSAGE_BYTES) as usize,
             max_decompressed_bytes: topic.get(keys::MAX_DECOMPRESSED_MESSAGE_BYTES) as usize,
             timestamp_type: match topic.get(keys::MESSAGE_TIMESTAMP_TYPE).as_str() {
@@ -49,10 +49,18 @@ impl TopicConfig {
             },
             timestamp_before_max_ms: topic.get(keys::MESSAGE_TIMESTAMP_BEFORE_MAX_MS),
             timestamp_after_max_ms: topic.get(keys::MESSAGE_TIMESTAMP_AFTER_MAX_MS),
-            compacted: policy.iter().any(|policy| policy == "compact"),
+            compacted,
             compression,
             compression_level,
         }
+    }
+
+    /// For a topic whose size a restart pays for: its logs wait neither for a full segment nor for the cleaner's turn.
+    pub(crate) fn compacted_eagerly(mut self) -> Self {
+        if let Some(compaction) = &mut Arc::make_mut(&mut self.log).compaction {
+            compaction.is_eager = true;
+        }
+        self
     }
 }
 
@@ -98,7 +106,7 @@ impl TopicView<'_> {
         }
     }
 
-    fn log_config(&self, delete: bool) -> LogConfig {
+    fn log_config(&self, delete: bool, compact: bool) -> LogConfig {
         let limit = |key| Some(self.get(key)).filter(|limit| (0..i64::MAX).contains(limit));
         LogConfig {
             segment_bytes: self.get(keys::INTERNAL_SEGMENT_BYTES).unwrap_or(self.get(keys::SEGMENT_BYTES)) as u32,
@@ -109,6 +117,13 @@ impl TopicView<'_> {
             retention_ms: limit(keys::RETENTION_MS),
             retention_bytes: limit(keys::RETENTION_BYTES).map(i64::unsigned_abs),
             delete,
+            compaction: compact.then(|| Compaction {
+                delete_retention_ms: self.get(keys::DELETE_RETENTION_MS),
+                min_dirty_ratio: self.get(keys::MIN_CLEANABLE_DIRTY_RATIO),
+                min_lag_ms: self.get(keys::MIN_COMPACTION_LAG_MS),
+                max_lag_ms: self.get(keys::MAX_COMPACTION_LAG_MS),
+                is_eager: false,
+            }),
             flush_messages: limit(keys::FLUSH_MESSAGES),
             flush_ms: limit(keys::FLUSH_MS),
         }

@@ -92,6 +92,7 @@ async fn start_broker(
     let controller = ControllerLink::new(quorum.clone(), applied_reader, registration.producer_ids);
     supervisor.depend_on(replicas.clone().maintain_store().map(NodeError::storage));
     env.spawn(replicas.clone().enforce_retention());
+    env.spawn(replicas.clone().run_cleaner());
     env.spawn(replicas.clone().watch_lag());
     env.spawn(replicas.clone().report_to(controller.clone()));
 

@@ -4,6 +4,7 @@
 
 mod append;
 mod assign;
+mod cleaner;
 mod commit;
 pub(crate) mod fetch;
 mod follow;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use imbl::OrdMap;
 use klamm_protocol::{NodeId, PartitionIndex, TopicPartition};
-use klamm_raft::metadata::{BrokerEpoch, Image, Partitions, Topic, TopicChange};
+use klamm_raft::metadata::{BrokerEpoch, CONSUMER_OFFSETS, Image, Partitions, Topic, TopicChange};
 use klamm_storage::{Log, Store};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
@@ -40,6 +40,7 @@ pub(crate) struct Replicas {
     pub(super) shared: Arc<Shared>,
     pub(super) sessions: Sessions,
     pub(super) maintenance_due: Arc<Notify>,
+    pub(super) compaction_due: Notify,
     fetchers: Fetchers,
     view: RwLock<Arc<View>>,
 }
@@ -66,6 +67,7 @@ impl Replicas {
             shared: Arc::new(Shared { env, node, broker_epoch, dir, store, agenda, roles: RwLock::new(()) }),
             sessions: Sessions::new(config),
             maintenance_due,
+            compaction_due: Notify::new(),
             fetchers: Fetchers::new(config.get(keys::NUM_REPLICA_FETCHERS) as u32),
             view: RwLock::new(Arc::new(empty)),
         });
@@ -144,6 +146,8 @@ impl Replicas {
     fn update(&self, view: &mut View, topic: &Arc<Topic>) {
         let config = if topic.configs.is_empty() {
             view.default_topic_config.clone()
+        } else if &*topic.name == CONSUMER_OFFSETS && !view.config.strict() {
+            Arc::new(TopicConfig::resolve(&view.config, &topic.configs).compacted_eagerly())
         } else {
             Arc::new(TopicConfig::resolve(&view.config, &topic.configs))
         };

@@ -54,6 +54,9 @@ impl Replicas {
                 Err(Error::Closed) => return std::future::pending().await,
                 Err(failure) => return failure,
             };
+            if self.shared.store.wants_eager_compaction() {
+                self.compaction_due.notify_one();
+            }
             _ = timeout(pause, self.maintenance_due.notified()).await;
         }
     }

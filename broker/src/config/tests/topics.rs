@@ -4,7 +4,7 @@ use klamm_protocol::{
     ErrorCode,
     records::{Compression, TimestampType},
 };
-use klamm_storage::{LogConfig, StoreConfig};
+use klamm_storage::{Compaction, LogConfig, StoreConfig};
 
 use super::{broker, configs};
 use crate::config::{TopicConfig, validate_topic_overrides};
@@ -37,9 +37,11 @@ fn retention_takes_the_finest_unit_that_is_set() {
 #[test]
 fn storage_has_the_same_defaults_and_gets_every_override() {
     assert_eq!(*topic("", "").log, LogConfig::default());
+    assert_eq!(topic("", "cleanup.policy=compact").log.compaction, Some(Compaction::default()));
     assert_eq!(broker("").store_config(), StoreConfig::default());
     let overrides = "internal.segment.bytes=1 segment.ms=2 segment.jitter.ms=3 segment.index.bytes=4 flush.ms=0
-        index.interval.bytes=5 retention.ms=6 retention.bytes=7 flush.messages=8 cleanup.policy=compact";
+        index.interval.bytes=5 retention.ms=6 retention.bytes=7 flush.messages=8 cleanup.policy=compact
+        delete.retention.ms=9 min.cleanable.dirty.ratio=0.25 min.compaction.lag.ms=10 max.compaction.lag.ms=11";
     let expected = LogConfig {
         segment_bytes: 1,
         segment_ms: 2,
@@ -49,6 +51,13 @@ fn storage_has_the_same_defaults_and_gets_every_override() {
         retention_ms: Some(6),
         retention_bytes: Some(7),
         delete: false,
+        compaction: Some(Compaction {
+            delete_retention_ms: 9,
+            min_dirty_ratio: 0.25,
+            min_lag_ms: 10,
+            max_lag_ms: 11,
+            is_eager: false,
+        }),
         flush_messages: Some(8),
         flush_ms: Some(0),
     };

@@ -64,11 +64,8 @@ impl Log {
     pub(crate) fn compact(&self, cleaner: &Cleaner) -> Result<Timestamp, Error> {
         let (now, mut state) = ((cleaner.clock)(), self.lock_usable()?);
         let Some(rules) = state.config().compaction else { return Ok(NEVER) };
-        if Due::of(&state).roll <= now {
-            self.change(&mut state, |state| {
-                self.files().health.check_room_for_records()?;
-                self.roll(state, now)
-            })?;
+        if Due::of(&state).roll <= now && !self.files().dir.is_full() {
+            self.change(&mut state, |state| self.roll(state, now))?;
         }
         let due = Due::of(&state);
         drop(state);

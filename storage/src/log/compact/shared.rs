@@ -13,6 +13,8 @@ use crate::segment::{Bound, Run};
 
 impl Log {
     pub(super) fn pass_over_chain(&self, visit: &Visit, limit: Offset) -> Result<Outcome, Error> {
+        // A restatement takes room long before it gives any back.
+        self.files().health.check_room_for_records()?;
         let (state, run) = self.lock_gathered()?;
         let Some(written) = state.chain().map(|chain| chain.written) else { return Ok(Outcome::Finished) };
         let (terms, began) = (self.terms(&state, visit), (state.cuts, state.summary.start));

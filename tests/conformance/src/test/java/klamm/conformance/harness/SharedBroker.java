@@ -17,6 +17,7 @@ final class SharedBroker {
                 "auto.leader.rebalance.enable=false",
                 "group.initial.rebalance.delay.ms=0",
                 "group.min.session.timeout.ms=100",
+                "log.cleaner.backoff.ms=100",
                 "log.retention.check.interval.ms=200",
                 "offsets.topic.num.partitions=3").node(BrokerProcess.NODE_ID).address();
         } catch (Exception e) {
