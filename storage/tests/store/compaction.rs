@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use klamm_protocol::records::{Batch, BatchBuilder, BatchHeader, Batches, Compression};
 use klamm_protocol::{LeaderEpoch, Offset, ProducerEpoch, ProducerId, Timestamp};
-use klamm_storage::disk::FakeDisk;
+use klamm_storage::disk::{Disk, FakeDisk};
 use klamm_storage::{Cleaner, Compaction, Log, LogConfig, Read, Slice, StoreConfig, Wait};
 
 use crate::rig::{NOW, Rig, files, read_all, settle};
@@ -330,4 +330,18 @@ fn a_key_keeps_a_value_wherever_power_fails_in_a_pass() {
         let found = shown(&rig.restart(FakeDisk::lose_power)[0]).concat();
         assert!(found.contains("a=") && found.contains("b=1"), "seed {seed}, after {changes} changes: {found}");
     }
+}
+
+#[test]
+fn replaced_segments_outlast_a_recovery_that_cuts_the_journal_and_dies() {
+    let mut rig = Rig::unshared();
+    let log = rig.log_with(0, config(prompt()));
+    write(&log, &["a=1", "a=2"]);
+    rig.compact(LATER);
+    let journal = rig.file("", "shared-");
+    rig.disk.open(&journal).unwrap().write_at(&[b"torn"], rig.size(&journal)).unwrap();
+    for _ in 0..2 {
+        assert_eq!(shown(&rig.restart(FakeDisk::kill)[0]), ["1: a=2"]);
+    }
+    assert_eq!(segments(&rig), 2);
 }

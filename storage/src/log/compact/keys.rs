@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher, RandomState};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use klamm_protocol::Offset;
-use klamm_protocol::records::Batch;
+use klamm_protocol::records::{Batch, BatchError, BatchHeader};
 
 /// A bucket of the table, with its control byte.
 const BUCKET_BYTES: u64 = size_of::<(Digest, u32)>() as u64 + 1;
@@ -44,6 +44,26 @@ pub(super) struct KeyMap {
     /// The offset of the first record with a key.
     base: Offset,
     end: Offset,
+    /// From here on it has decoded every batch.
+    decoded_from: Offset,
+}
+
+/// The offsets in a finished map, by which a pass drops most dirty batches without decoding them again.
+pub(super) struct Survivors {
+    among: Range<Offset>,
+    base: Offset,
+    /// Sorted. They fit in the memory that the map needed only to grow.
+    distances: Vec<u32>,
+}
+
+impl Survivors {
+    /// Whether every record of a batch is known to be replaced, or to have no key.
+    pub(super) fn rule_out(&self, batch: &BatchHeader) -> bool {
+        let offset = |distance: &u32| self.base + i64::from(*distance);
+        let next = self.distances.partition_point(|distance| offset(distance) < batch.base_offset);
+        (self.among.start <= batch.base_offset && batch.end_offset() <= self.among.end)
+            && self.distances.get(next).is_none_or(|distance| offset(distance) >= batch.end_offset())
+    }
 }
 
 impl KeyMap {
@@ -57,6 +77,7 @@ impl KeyMap {
             max_keys: buckets - usize::div_ceil(buckets, 8),
             base: first_dirty,
             end: first_dirty,
+            decoded_from: first_dirty,
         }
     }
 
@@ -67,27 +88,34 @@ impl KeyMap {
 
     /// Takes in the next batch, and returns false if it had room for only a part of it.
     pub(super) fn add(&mut self, batch: &Batch) -> bool {
-        if batch.header.end_offset() <= self.end {
-            return true;
+        let end = batch.header.end_offset();
+        let refused = if end <= self.end || batch.header.is_control() { Ok(None) } else { self.add_records(batch) };
+        if refused.is_err() {
+            self.decoded_from = end;
         }
-        // What cannot be decoded replaces nothing.
-        let records = (!batch.header.is_control()).then(|| batch.unpack().ok()).flatten();
-        let refused = records.and_then(|records| {
-            let found = records.find(|record| match record.key {
-                Some(key) if record.offset >= self.end && !self.insert(key, record.offset) => {
-                    ControlFlow::Break(record.offset)
-                }
-                _ => ControlFlow::Continue(()),
-            });
-            found.ok()?
-        });
-        self.end = refused.unwrap_or(batch.header.end_offset());
-        refused.is_none()
+        self.end = self.end.max(refused.ok().flatten().unwrap_or(end));
+        self.end >= end
+    }
+
+    pub(super) fn survivors(&self) -> Survivors {
+        let mut distances: Vec<u32> = self.offsets.values().copied().collect();
+        distances.sort_unstable();
+        Survivors { among: self.decoded_from..self.end, base: self.base, distances }
     }
 
     /// Whether a later record has the same key.
     pub(super) fn replaces(&self, key: &[u8], offset: Offset) -> bool {
         self.offsets.get(&self.digest(key)).is_some_and(|&last| self.base + last.into() > offset)
+    }
+
+    /// Returns the offset of the first record that it has no room for.
+    fn add_records(&mut self, batch: &Batch) -> Result<Option<Offset>, BatchError> {
+        batch.unpack()?.find(|record| match record.key {
+            Some(key) if record.offset >= self.end && !self.insert(key, record.offset) => {
+                ControlFlow::Break(record.offset)
+            }
+            _ => ControlFlow::Continue(()),
+        })
     }
 
     /// An empty map refuses nothing, so every pass gets further.

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use klamm_protocol::records::{Batch, BatchError, BatchHeader, Keyed};
 use klamm_protocol::{LeaderEpoch, Offset, Timestamp};
 
-use super::keys::KeyMap;
+use super::keys::{KeyMap, Survivors};
 use crate::agenda::NEVER;
 
 /// What a pass takes from the log when it begins.
@@ -23,6 +23,7 @@ pub(super) struct Terms {
 /// It must see the log's batches in order, from the first.
 pub(super) struct Sieve {
     keys: KeyMap,
+    survivors: Survivors,
     terms: Terms,
     /// The first epoch needs no batch to mark its start, since no replica can have records of an earlier one.
     epoch: LeaderEpoch,
@@ -35,7 +36,15 @@ pub(super) struct Sieve {
 
 impl Sieve {
     pub(super) fn new(keys: KeyMap, terms: Terms) -> Self {
-        Self { keys, terms, epoch: LeaderEpoch(0), dropped: None, met_opaque_batch: false, delete_horizon: NEVER }
+        Self {
+            survivors: keys.survivors(),
+            keys,
+            terms,
+            epoch: LeaderEpoch(0),
+            dropped: None,
+            met_opaque_batch: false,
+            delete_horizon: NEVER,
+        }
     }
 
     /// The earliest time at which a tombstone that it has let through may go.
@@ -72,6 +81,9 @@ impl Sieve {
     }
 
     fn thin(&mut self, batch: &Batch) -> Result<Option<Batch>, BatchError> {
+        if self.survivors.rule_out(&batch.header) {
+            return Ok(None);
+        }
         let (header, records) = (&batch.header, batch.unpack()?);
         // Only a batch that the map knows in full has had its tombstones' keys taken out of all earlier ones.
         let counts_tombstones = header.end_offset() <= self.keys.end() && !self.met_opaque_batch;
