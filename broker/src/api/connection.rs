@@ -22,6 +22,8 @@ use crate::net::{ClosedBy, Inbox, Outbox};
 
 /// With this many replies outstanding, further requests wait their turn.
 const MAX_PENDING_REPLIES: usize = 256;
+/// The same for those that are built and stuck behind one that is not, since each can be as large as a fetch.
+const MAX_BUILT_REPLIES: usize = 8;
 /// A connection that is quiet for this long gives up its buffers.
 const REST_AFTER: Duration = Duration::from_secs(1);
 
@@ -31,9 +33,16 @@ pub(super) struct Connection {
     socket: Box<dyn Socket>,
     inbox: Inbox,
     outbox: Outbox,
-    /// Replies that are not ready, or are behind one that is not. The oldest is first.
-    pending: VecDeque<BoxFuture<'static, Encoder>>,
+    pending: Pending,
     max_idle: Duration,
+}
+
+/// Replies that are not ready, or are behind one that is not.
+#[derive(Default)]
+struct Pending {
+    /// The oldest is first. Each says whether it was built when it came.
+    replies: VecDeque<(BoxFuture<'static, Encoder>, bool)>,
+    built: usize,
 }
 
 enum End {
@@ -49,7 +58,7 @@ impl Connection {
         let inbox = Inbox::new(config.get(keys::SOCKET_REQUEST_MAX_BYTES) as usize, door.budget.clone());
         let max_idle_ms = u64::try_from(config.get(keys::CONNECTIONS_MAX_IDLE_MS));
         let max_idle = max_idle_ms.map_or(Duration::MAX, Duration::from_millis);
-        Self { door, peer, socket, inbox, outbox: Outbox::default(), pending: VecDeque::new(), max_idle }
+        Self { door, peer, socket, inbox, outbox: Outbox::default(), pending: Pending::default(), max_idle }
     }
 
     pub(super) async fn serve(mut self) -> ClosedBy {
@@ -75,19 +84,19 @@ impl Connection {
                 return Err(self.answer_earlier_requests(end).await);
             }
             self.send_ready_replies().await?;
-            if self.pending.len() < MAX_PENDING_REPLIES && self.inbox.has_frame() {
+            if self.pending.has_room() && self.inbox.has_frame() {
                 continue;
             }
             tokio::select! {
                 biased;
-                encoder = oldest(&mut self.pending) => encoder(&mut self.outbox),
+                encoder = self.pending.oldest() => encoder(&mut self.outbox),
                 read = self.inbox.fill(&mut self.socket), if self.inbox.has_room() => match read {
                     Ok(0) | Err(_) => return Err(End::Gone(read.err())),
                     Ok(_) => {}
                 },
                 () = &mut alarm => {
                     let quiet = last_active.elapsed();
-                    if quiet >= self.max_idle && self.pending.is_empty() {
+                    if quiet >= self.max_idle && self.pending.replies.is_empty() {
                         return Err(End::Idle);
                     }
                     resting = quiet >= REST_AFTER;
@@ -108,24 +117,25 @@ impl Connection {
     }
 
     async fn handle_requests(&mut self) -> Result<(), End> {
-        while self.pending.len() < MAX_PENDING_REPLIES && !self.outbox.is_full() {
+        while self.pending.has_room() && !self.outbox.is_full() {
             let Some(frame) = self.inbox.take_frame().map_err(|cause| End::Refused(cause.to_string()))? else { break };
             let encoder = match dispatch(&self.door, &self.peer, frame).await {
                 Outcome::Now(encoder) => encoder,
                 Outcome::Later(mut reply) => match poll!(&mut reply) {
                     Poll::Ready(encoder) => encoder,
                     Poll::Pending => {
-                        self.pending.push_back(reply);
+                        self.pending.replies.push_back((reply, false));
                         continue;
                     }
                 },
                 Outcome::None => continue,
                 Outcome::Close(reason) => return Err(End::Refused(reason)),
             };
-            if self.pending.is_empty() {
+            if self.pending.replies.is_empty() {
                 encoder(&mut self.outbox);
             } else {
-                self.pending.push_back(ready(encoder).boxed());
+                self.pending.replies.push_back((ready(encoder).boxed(), true));
+                self.pending.built += 1;
             }
         }
         Ok(())
@@ -133,7 +143,7 @@ impl Connection {
 
     async fn send_ready_replies(&mut self) -> Result<(), End> {
         while !self.outbox.is_full()
-            && let Poll::Ready(encoder) = poll!(pin!(oldest(&mut self.pending)))
+            && let Poll::Ready(encoder) = poll!(pin!(self.pending.oldest()))
         {
             encoder(&mut self.outbox);
         }
@@ -153,10 +163,17 @@ impl Connection {
     }
 }
 
-/// Takes the oldest reply out of the queue once it is ready. Cancelling this loses nothing.
-async fn oldest(pending: &mut VecDeque<BoxFuture<'static, Encoder>>) -> Encoder {
-    let Some(reply) = pending.front_mut() else { return std::future::pending().await };
-    let encoder = reply.await;
-    pending.pop_front();
-    encoder
+impl Pending {
+    fn has_room(&self) -> bool {
+        self.replies.len() < MAX_PENDING_REPLIES && self.built < MAX_BUILT_REPLIES
+    }
+
+    /// Takes the oldest reply out of the queue once it is ready. Cancelling this loses nothing.
+    async fn oldest(&mut self) -> Encoder {
+        let Some((reply, was_built)) = self.replies.front_mut() else { return std::future::pending().await };
+        let encoder = reply.await;
+        self.built -= usize::from(*was_built);
+        self.replies.pop_front();
+        encoder
+    }
 }

@@ -41,7 +41,7 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
         partition: asked.partition,
         offset: asked.fetch_offset,
         start: asked.log_start_offset,
-        max_bytes: bytes(asked.partition_max_bytes),
+        max_bytes: asked.partition_max_bytes.max(0) as u32,
         known_epoch: asked.current_leader_epoch,
         last_fetched_epoch: asked.last_fetched_epoch,
     };

@@ -1,7 +1,6 @@
 //! ListOffsets 1 to 11: the offset at a time, or at one of the marks that negative timestamps stand for.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use klamm_protocol::messages::list_offsets::*;
 use klamm_protocol::{ErrorCode, PartitionIndex, Timestamp};
 use klamm_storage::Found;
@@ -12,7 +11,7 @@ use crate::replica::Lookup;
 const FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE: i16 = 5;
 
 pub(super) async fn handle(call: &Call<'_>, request: ListOffsetsRequest) -> ListOffsetsResponse {
-    let mut mentions = HashMap::<(&str, PartitionIndex), usize>::new();
+    let mut mentions = HashMap::<(&str, PartitionIndex), usize>::default();
     for topic in &request.topics {
         for asked in &topic.partitions {
             *mentions.entry((&topic.name, asked.partition_index)).or_default() += 1;

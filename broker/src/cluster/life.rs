@@ -38,14 +38,14 @@ struct Stages {
 }
 
 impl Life {
-    pub(super) fn begin(config: NodeConfig, observer: Observer) -> Result<Self, NodeError> {
+    pub(super) fn begin(config: NodeConfig, nodes: usize, observer: Observer) -> Result<Self, NodeError> {
         let no_threads = |cause| NodeError::new(format!("cannot start a node's threads: {cause}"));
         let ((stop, stopping), stages) = (oneshot::channel(), Arc::new(Stages::default()));
         let told = stages.clone();
         let thread = thread::Builder::new().name("node".into()).spawn(move || {
             let run = |host: Host| host.run(async |env| live(env, config, &observer, &told, stopping).await);
             let lived = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                Host::new().map_err(no_threads).and_then(run)
+                Host::new(nodes).map_err(no_threads).and_then(run)
             }));
             _ = told.end.set(lived.unwrap_or_else(|_| Err(NodeError::new("the node's own thread panicked"))));
         });

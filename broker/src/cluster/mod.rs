@@ -51,7 +51,8 @@ impl Cluster {
 
     pub(crate) async fn launch(settings: Settings) -> Result<Self, StartError> {
         let observer = Observer::default();
-        let lives = settings.resolve_nodes()?.into_iter().map(|config| Life::begin(config, observer.clone()));
+        let configs = settings.resolve_nodes()?;
+        let lives = configs.iter().map(|config| Life::begin(config.clone(), configs.len(), observer.clone()));
         let lives = lives.collect::<Result<Vec<_>, _>>()?;
         let mut configs = try_join_all(lives.iter().map(Life::opened)).await?;
         if configs.len() > 1 {
@@ -89,7 +90,7 @@ impl Cluster {
     /// Starts nodes again on their ports and directories, after a clean stop of those that run. A node waits for a
     /// quorum, so name together those that it takes to make one.
     pub fn restart(&mut self, nodes: &[i32]) -> Result<(), NodeError> {
-        let observer = self.observer.clone();
+        let (observer, size) = (self.observer.clone(), self.members.len());
         for &node in nodes {
             let member = self.member(node)?;
             if let Some(mut life) = member.life.take() {
@@ -98,7 +99,7 @@ impl Cluster {
             }
             member.config.quorum.companions = 1;
             member.config.topics.clear();
-            member.life = Some(Life::begin(member.config.clone(), observer.clone())?);
+            member.life = Some(Life::begin(member.config.clone(), size, observer.clone())?);
         }
         let starts = self.members.iter().filter(|member| nodes.contains(&member.config.node_id.0));
         let starts =

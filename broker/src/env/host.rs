@@ -9,6 +9,7 @@ use klamm_protocol::Timestamp;
 use klamm_raft::env::{Clock, Lane, Random, Threads};
 use klamm_storage::disk::{OsDisk, RevocableDisk};
 use rand::RngCore;
+use rustix::process::{Resource, getrlimit};
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use super::Env;
@@ -26,7 +27,8 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new() -> io::Result<Self> {
+    /// `nodes` is how many the process runs.
+    pub(crate) fn new(nodes: usize) -> io::Result<Self> {
         let runtime = |name, builder: &mut Builder| builder.thread_name(name).enable_all().build();
         let requests = runtime("requests", Builder::new_multi_thread().max_blocking_threads(MAX_BLOCKING_THREADS))?;
         let quorum = runtime("quorum", Builder::new_multi_thread().worker_threads(1))?;
@@ -37,6 +39,7 @@ impl Host {
             clock: Arc::new(System),
             random: Arc::new(System),
             threads: Arc::new(Lanes { requests: requests.handle().clone(), quorum: quorum.handle().clone() }),
+            max_open_files: max_open_files(nodes),
         };
         Ok(Self { env, disk, requests, _quorum: quorum })
     }
@@ -50,6 +53,12 @@ impl Drop for Host {
     fn drop(&mut self) {
         self.disk.revoke();
     }
+}
+
+/// Reopening a file costs more than a small append, so logs get many descriptors. Most are left to connections.
+fn max_open_files(nodes: usize) -> usize {
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    (limit / 4 / nodes as u64).clamp(16, 65_536) as usize
 }
 
 struct Lanes {

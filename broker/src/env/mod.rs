@@ -20,6 +20,8 @@ pub struct Env {
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
     pub threads: Arc<dyn Threads>,
+    /// The node's share of the process's descriptors, for its logs.
+    pub max_open_files: usize,
 }
 
 impl Env {

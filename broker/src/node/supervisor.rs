@@ -61,7 +61,7 @@ mod tests {
     use crate::env::Host;
 
     fn failure_after(act: impl FnOnce(&Supervisor)) -> String {
-        Host::new().unwrap().run(async |env| {
+        Host::new(1).unwrap().run(async |env| {
             let supervisor = Supervisor::new(env.threads);
             act(&supervisor);
             supervisor.failed().await.to_string()

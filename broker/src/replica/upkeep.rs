@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_storage::{DataDir, Error, Log, OpenError, Store};
+use klamm_storage::{DataDir, Error, Log, OpenError, Store, StoreConfig};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
@@ -29,7 +29,8 @@ impl Recovered {
         dir: DataDir,
         config: &BrokerConfig,
     ) -> impl Future<Output = Result<Self, OpenError>> + use<> {
-        let (config, now, maintenance_due) = (config.store_config(), env.clock.now(), Arc::new(Notify::new()));
+        let config = StoreConfig { max_open_files: env.max_open_files, ..config.store_config() };
+        let (now, maintenance_due) = (env.clock.now(), Arc::new(Notify::new()));
         env.threads.run(move || {
             let due = maintenance_due.clone();
             let (store, logs) = Store::open(dir.clone(), config, now, move || due.notify_one())?;

@@ -68,44 +68,41 @@ impl Changes {
     }
 }
 
-type List = SmallVec<[(Arc<Changes>, WatchKey); 2]>;
+type Watcher = (Arc<Changes>, WatchKey);
 
 /// Those who wait for one partition's next change. A watch ends with the change that wakes its waiter, so a busy
 /// partition pays nothing for waiters that are busy too.
 #[derive(Default)]
-pub(super) struct Watchers(Option<Box<List>>);
+pub(super) struct Watchers(SmallVec<[Watcher; 1]>);
 
 /// Waiters to wake once the partition is unlocked, since they will want its lock.
 #[derive(Default)]
 #[must_use]
-pub(super) struct Woken(List);
+pub(super) struct Woken(SmallVec<[Watcher; 4]>);
 
 impl Watchers {
     pub(super) fn add(&mut self, changes: &Arc<Changes>, key: WatchKey) {
-        self.0.get_or_insert_default().push((changes.clone(), key));
+        self.0.push((changes.clone(), key));
     }
 
     pub(super) fn remove(&mut self, changes: &Arc<Changes>, key: WatchKey) {
-        self.0.take_if(|list| {
-            let before = list.len();
-            list.retain(|watcher| !Arc::ptr_eq(&watcher.0, changes) || watcher.1 != key);
-            before > 0 && list.is_empty()
-        });
+        let before = self.0.len();
+        self.0.retain(|watcher| !Arc::ptr_eq(&watcher.0, changes) || watcher.1 != key);
+        if before > 0 && self.0.is_empty() {
+            self.0.shrink_to_fit();
+        }
     }
 
     pub(super) fn take_all(&mut self, woken: &mut Woken) {
-        woken.0.extend(self.0.iter_mut().flat_map(|list| list.drain(..)));
+        woken.0.extend(self.0.drain(..));
     }
 
     /// Takes those whose horizon has moved.
     pub(super) fn take(&mut self, moved: Horizon, woken: &mut Woken) {
-        let Some(list) = &mut self.0 else { return };
-        let (taken, left) = list.drain(..).partition::<List, _>(|(changes, _)| changes.horizon == moved);
-        woken.0.extend(taken);
-        **list = left;
+        woken.0.extend(self.0.drain_filter(|(changes, _)| changes.horizon == moved));
         if moved == Horizon::HighWatermark {
             // Followers must hear of it too, but that is not worth a reply of its own.
-            list.iter().for_each(|(changes, key)| changes.keys.lock().push(*key));
+            self.0.iter().for_each(|(changes, key)| changes.keys.lock().push(*key));
         }
     }
 }

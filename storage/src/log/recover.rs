@@ -51,6 +51,10 @@ impl Log {
     ) -> Result<(LogId, Option<Self>), DecodeError> {
         let (id, exists) = (reader.get()?, reader.get::<bool>()?);
         let state = exists.then(|| State::decode(reader)).transpose()?;
+        // A checkpoint can hold a segment that was begun after its trailer's serial was read.
+        for segment in state.iter().filter_map(State::segments).flat_map(|segments| segments.list()) {
+            context.next_serial.fetch_max(segment.serial.saturating_add(1), Relaxed);
+        }
         Ok((id, state.map(|state| Self::with_state(context.clone(), id, state))))
     }
 

@@ -49,11 +49,12 @@ fn parse_name(name: &str) -> Option<(u64, bool)> {
 }
 
 impl Series {
-    /// Shows `entry` the logs of the newest base among `names`, and then those of each later delta.
+    /// Shows `entry` the logs of the newest base among `names`, and then those of each later delta. It is told
+    /// which are the base's.
     pub(super) fn load(
         dir: &DataDir,
         names: &[String],
-        mut entry: impl FnMut(&mut Reader<'_>) -> Result<(), DecodeError>,
+        mut entry: impl FnMut(&mut Reader<'_>, bool) -> Result<(), DecodeError>,
     ) -> io::Result<Self> {
         let found: Vec<(u64, bool)> = names.iter().filter_map(|name| parse_name(name)).collect();
         let base = found.iter().filter(|(_, is_base)| *is_base).map(|(number, _)| *number).max().unwrap_or(1);
@@ -61,8 +62,8 @@ impl Series {
         for number in base..=found.iter().map(|(number, _)| *number).max().unwrap_or(0) {
             let name = name(number, number == base);
             let file = dir.open_file(&name)?.ok_or_else(|| damage(format!("{name} is missing")))?;
-            let trailer =
-                read(&*file, &mut entry).map_err(|error| io::Error::new(error.kind(), format!("{name}: {error}")));
+            let trailer = read(&*file, &mut |reader| entry(reader, number == base))
+                .map_err(|error| io::Error::new(error.kind(), format!("{name}: {error}")));
             series.add(number, number == base, file.size()?, trailer?);
         }
         Ok(series)

@@ -50,10 +50,8 @@ pub(super) fn recover(context: Arc<Context>, now: Timestamp) -> Result<(Store, V
         unless(ErrorKind::AlreadyExists, files.dir.disk().create_dir(&files.dir.path().join(SEGMENTS_DIR)))?;
     }
     let mut differs = replay.met_damage();
-    context.next_serial.store(trailer.next_serial, Relaxed);
-    if was_clean {
-        recovery.pass_serials(&recovery.serials());
-    } else {
+    context.next_serial.fetch_max(trailer.next_serial, Relaxed);
+    if !was_clean {
         differs |= recovery.catch_up(&aside)?;
         recovery.sweep(lost_records.then_some(trailer.next_serial), &aside)?;
     }
@@ -76,13 +74,21 @@ pub(super) fn recover(context: Arc<Context>, now: Timestamp) -> Result<(Store, V
 
 impl Recovery {
     fn load_checkpoints(&mut self, names: &[String]) -> io::Result<Series> {
-        Series::load(&self.context.files.dir, names, |reader| {
+        // Building a map from the base at once takes a fraction of the time of a million insertions.
+        let mut base = Vec::new();
+        let series = Series::load(&self.context.files.dir, names, |reader, is_base| {
+            if !is_base && !base.is_empty() {
+                self.logs = std::mem::take(&mut base).into_iter().collect();
+            }
             match Log::restore(&self.context, reader)? {
-                (id, Some(log)) => self.logs.insert(id, log),
-                (id, None) => self.logs.remove(&id),
-            };
+                (id, Some(log)) if is_base => base.push((id, log)),
+                (id, Some(log)) => drop(self.logs.insert(id, log)),
+                (id, None) => drop(self.logs.remove(&id)),
+            }
             Ok(())
-        })
+        });
+        self.logs.append(&mut base.into_iter().collect());
+        series
     }
 
     fn apply(&mut self, event: Event) -> io::Result<()> {
@@ -155,7 +161,7 @@ impl Recovery {
                 strays.push(name);
             }
         }
-        self.pass_serials(&known);
+        self.context.next_serial.fetch_max(known.last().map_or(0, |serial| serial + 1), Relaxed);
         self.context.agenda.drop_segments(strays);
         Ok(())
     }
@@ -164,10 +170,6 @@ impl Recovery {
         let mut serials = Vec::new();
         self.logs.values().for_each(|log| log.list_serials(&mut serials));
         serials.into_iter().collect()
-    }
-
-    fn pass_serials(&self, used: &BTreeSet<u64>) {
-        self.context.next_serial.fetch_max(used.last().map_or(0, |serial| serial + 1), Relaxed);
     }
 
     fn finish(self, series: Series, was_clean: bool) -> (Store, Vec<Log>) {

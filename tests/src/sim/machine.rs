@@ -20,6 +20,8 @@ use super::network::Interface;
 
 /// A sixteenth of it is the node's reserve, which is costly to fill with zeros.
 const DISK_BYTES: u64 = 16 << 20;
+/// Fewer than a node has, so that files are closed and opened again.
+const MAX_OPEN_FILES: usize = 8;
 const COLD_READ_CHANCE: f64 = 0.2;
 /// Before a node that has failed for good reason is started again.
 const RESTART_PAUSE: Duration = Duration::from_millis(100);
@@ -126,8 +128,14 @@ impl Machine {
         self.was_full_in_this_run.set(self.is_full.get());
         let (board, disk) = (self.board.clone(), self.disk());
         let network = Arc::new(self.interface.clone());
-        let env =
-            Env { disk: Arc::new(disk.clone()), network, clock: board.clone(), random: board.clone(), threads: board };
+        let env = Env {
+            disk: Arc::new(disk.clone()),
+            network,
+            clock: board.clone(),
+            random: board.clone(),
+            threads: board,
+            max_open_files: MAX_OPEN_FILES,
+        };
         let mut is_serving = false;
         let running = async |probe| {
             is_serving = true;

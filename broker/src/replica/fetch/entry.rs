@@ -11,9 +11,11 @@ use tokio::time::Instant;
 use super::{Follower, Position};
 use crate::replica::handle::Event;
 use crate::replica::isr::Progress;
-use crate::replica::slot::Slot;
+use crate::replica::slot::{Run, Slot};
 use crate::replica::watch::{Changes, Horizon, WatchKey};
 use crate::replica::{Replica, TopicRef, View};
+
+pub(super) const UNHEARD: (Offset, Offset) = (Offset::NONE, Offset::NONE);
 
 /// Who fetches, as one metadata image judges it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,14 +24,15 @@ pub(super) enum Asker {
     Follower { node: NodeId, broker_epoch: BrokerEpoch, may_join: bool },
 }
 
+/// Sessions hold millions of these, so they are kept small.
 pub(super) struct Entry {
-    pub topic: TopicRef,
+    pub topic: Arc<TopicRef>,
     pub position: Position,
-    /// The start offset and high watermark that the client last heard of.
-    pub sent: Option<(Offset, Offset)>,
+    /// The start offset and high watermark that the client last heard of, or [`UNHEARD`].
+    pub sent: (Offset, Offset),
     pub is_due: bool,
-    /// The replica that will report its next change, or has reported one that the session has yet to take.
-    watched: Option<Replica>,
+    /// The run of the replica that will report its next change, or has reported one that the session has yet to take.
+    watched: Option<Arc<Run>>,
 }
 
 pub(super) struct Sight {
@@ -53,8 +56,8 @@ impl Asker {
 }
 
 impl Entry {
-    pub(super) fn new(topic: TopicRef, position: Position) -> Self {
-        Self { topic, position, sent: None, is_due: false, watched: None }
+    pub(super) fn new(topic: Arc<TopicRef>, position: Position) -> Self {
+        Self { topic, position, sent: UNHEARD, is_due: false, watched: None }
     }
 
     /// Checks the position against the log, and counts a follower's. From here on, no change goes unreported.
@@ -66,19 +69,19 @@ impl Entry {
         key: WatchKey,
     ) -> Result<Sight, ErrorCode> {
         let Position { partition, offset, start, known_epoch, .. } = self.position;
-        let replica = match &self.watched {
-            Some(replica) => replica.clone(),
+        let replica = match self.watched_replica() {
+            Some(replica) => replica,
             None => match view.resolve(&self.topic) {
                 Ok(topic) => topic.replica(partition)?,
                 // The id is known to the session, so it is the topic that has gone.
-                Err(_) if self.sent.is_some() => return Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
+                Err(_) if self.sent != UNHEARD => return Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
                 Err(unknown) => return Err(unknown),
             },
         };
         let mut slot = replica.lead(known_epoch)?;
         if self.watched.is_none() {
             slot.watchers.add(changes, key);
-            self.watched = Some(replica.clone());
+            self.watched = Some(replica.run.clone());
         }
         let mut offsets = slot.offsets();
         let mut diverging = self.divergence(&slot)?;
@@ -132,7 +135,7 @@ impl Entry {
         }
         // Most clients wait for a single byte, and are spared the measuring.
         let Some(log) = (min_bytes > 1).then(|| sight.replica.lock().log().cloned()).flatten() else { return 1 };
-        log.bytes_between(offset, sight.horizon.of(&sight.offsets)).clamp(1, max_bytes.max(1) as u64) as usize
+        log.bytes_between(offset, sight.horizon.of(&sight.offsets)).clamp(1, max_bytes.max(1).into()) as usize
     }
 
     pub(super) fn make_due(&mut self, key: WatchKey, due: &mut VecDeque<WatchKey>) {
@@ -142,8 +145,13 @@ impl Entry {
     }
 
     pub(super) fn unwatch(&mut self, changes: &Arc<Changes>, key: WatchKey) {
-        if let Some(replica) = self.watched.take() {
+        if let Some(replica) = self.watched_replica() {
             replica.lock().watchers.remove(changes, key);
+            self.watched = None;
         }
+    }
+
+    fn watched_replica(&self) -> Option<Replica> {
+        Replica::within(self.watched.as_ref()?, self.position.partition)
     }
 }

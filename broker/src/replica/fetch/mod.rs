@@ -50,7 +50,7 @@ pub(crate) struct Position {
     pub offset: Offset,
     /// The start of a follower's log.
     pub start: Offset,
-    pub max_bytes: usize,
+    pub max_bytes: u32,
     pub known_epoch: LeaderEpoch,
     /// The epoch of the last batch that the client has, by which a log that diverged is told.
     pub last_fetched_epoch: LeaderEpoch,
@@ -80,7 +80,7 @@ impl Replicas {
         let (id, session) = self.sessions.open(&fetch, &*self.shared.env.random)?;
         let mut session = session.lock_owned().await;
         session.update(fetch.wanted, fetch.forgotten);
-        let id = self.sessions.account(id, session.len());
+        let id = self.sessions.account(id, session.weight());
 
         while !session.is_ready(&view, asker, min_bytes) && session.changed_before(deadline).await {
             view = self.view();

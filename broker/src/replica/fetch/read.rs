@@ -7,14 +7,16 @@ use klamm_protocol::ErrorCode;
 use klamm_storage::{Offsets, Slice, Wait};
 use tokio::sync::OwnedMutexGuard;
 
-use super::entry::{Entry, Sight};
+use super::entry::{Entry, Sight, UNHEARD};
 use super::session::Session;
 use super::{Content, Served};
 use crate::replica::watch::WatchKey;
-use crate::replica::{ReadLimit, View};
+use crate::replica::{ReadLimit, TopicRef, View};
 
 /// A reply holds each file that it sends from open, so it takes no more records once it has this many.
 const MAX_FILES: usize = 512;
+/// A reply counts as full once so many partitions' batches have not fitted it, since each try is a read.
+const MAX_MISFITS: usize = 64;
 
 /// A read in progress. It can move to another thread when it meets records that are not in memory.
 pub(super) struct Reading {
@@ -23,6 +25,7 @@ pub(super) struct Reading {
     unread: usize,
     limit: ReadLimit,
     files: usize,
+    misfits: usize,
     /// The partitions that gave records. They queue up again last, so that a small reply starves none.
     fed: Vec<WatchKey>,
     served: Vec<Served>,
@@ -32,7 +35,7 @@ impl Reading {
     pub(super) fn new(mut session: OwnedMutexGuard<Session>, view: Arc<View>, max_bytes: usize) -> Self {
         session.take_changes();
         let (unread, limit) = (session.due.len(), ReadLimit { max_bytes, at_least_one: true });
-        Self { session, view, unread, limit, files: 0, fed: Vec::new(), served: Vec::new() }
+        Self { session, view, unread, limit, files: 0, misfits: 0, fed: Vec::new(), served: Vec::new() }
     }
 
     /// Reads on, and gives whether it got to the end.
@@ -48,7 +51,7 @@ impl Reading {
             session.due.pop_front();
             self.unread -= 1;
 
-            let heard = result.as_ref().ok().map(|content| (content.log_start_offset, content.high_watermark));
+            let heard = result.as_ref().map_or(UNHEARD, |content| (content.log_start_offset, content.high_watermark));
             let mut is_news = std::mem::replace(&mut entry.sent, heard) != heard;
             match &result {
                 Ok(content) if !content.records.is_empty() => {
@@ -63,6 +66,10 @@ impl Reading {
                     // Only the offset that the client asks for shows that it has all: a reply can get lost.
                     entry.is_due = has_more;
                     session.due.extend(has_more.then_some(key));
+                    self.misfits += usize::from(has_more && self.limit.max_bytes < entry.position.max_bytes as usize);
+                    if self.misfits >= MAX_MISFITS {
+                        self.limit.max_bytes = 0;
+                    }
                 }
                 _ => {
                     session.due.push_back(key);
@@ -70,7 +77,11 @@ impl Reading {
                 }
             }
             if is_news {
-                self.served.push(Served { topic: entry.topic.clone(), partition: entry.position.partition, result });
+                self.served.push(Served {
+                    topic: TopicRef::clone(&entry.topic),
+                    partition: entry.position.partition,
+                    result,
+                });
             }
         }
         true
@@ -91,7 +102,7 @@ fn read(entry: &Entry, sight: Sight, limit: ReadLimit, wait: Wait) -> Result<Opt
         records,
         diverging,
     };
-    let limit = ReadLimit { max_bytes: limit.max_bytes.min(position.max_bytes), ..limit };
+    let limit = ReadLimit { max_bytes: limit.max_bytes.min(position.max_bytes as usize), ..limit };
     if !sight.has_more || limit.max_bytes == 0 && !limit.at_least_one {
         return Ok(Some(content(sight.offsets, Slice::Bytes(Bytes::new()))));
     }

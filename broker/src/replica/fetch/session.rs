@@ -2,14 +2,15 @@
 //!
 //! A fetch without a session uses one too, for that fetch alone.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use klamm_protocol::{ErrorCode, PartitionIndex};
 use tokio::time::Instant;
 
 use super::Position;
-use super::entry::{Asker, Entry};
+use super::entry::{Asker, Entry, UNHEARD};
 use crate::replica::watch::{Changes, WatchKey};
 use crate::replica::{TopicRef, View};
 
@@ -17,7 +18,9 @@ pub(super) struct Session {
     /// By key. A forgotten partition leaves a hole, for the next new one.
     pub entries: Vec<Option<Entry>>,
     holes: Vec<WatchKey>,
-    keys: HashMap<TopicRef, HashMap<PartitionIndex, WatchKey>>,
+    keys: HashMap<Arc<TopicRef>, HashMap<PartitionIndex, WatchKey>>,
+    /// What the topics' names add to its weight.
+    name_weight: usize,
     /// The partitions that the next reply may have to mention, in the order in which they get a share of its bytes.
     pub due: VecDeque<WatchKey>,
     pub changes: Arc<Changes>,
@@ -27,11 +30,16 @@ pub(super) struct Session {
 impl Session {
     pub(super) fn new(changes: Arc<Changes>) -> Self {
         let (entries, holes, keys, due) = Default::default();
-        Self { entries, holes, keys, due, changes, asker: Asker::Consumer }
+        Self { entries, holes, keys, name_weight: 0, due, changes, asker: Asker::Consumer }
     }
 
-    pub(super) fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.entries.len() - self.holes.len()
+    }
+
+    /// Its partitions, and as many again as would take the memory of any overlong names.
+    pub(super) fn weight(&self) -> usize {
+        self.len() + self.name_weight
     }
 
     pub(super) fn update(
@@ -40,7 +48,12 @@ impl Session {
         forgotten: Vec<(TopicRef, Vec<PartitionIndex>)>,
     ) {
         for (topic, positions) in wanted.into_iter().filter(|(_, positions)| !positions.is_empty()) {
-            let keys = self.keys.entry(topic.clone()).or_default();
+            let keys = self.keys.entry(Arc::new(topic));
+            let topic = keys.key().clone();
+            let keys = keys.or_insert_with(|| {
+                self.name_weight += name_weight(&topic);
+                HashMap::default()
+            });
             for position in positions {
                 let key = *keys.entry(position.partition).or_insert_with(|| {
                     self.holes.pop().unwrap_or_else(|| {
@@ -52,7 +65,7 @@ impl Session {
                 entry.position = position;
                 if self.asker != Asker::Consumer {
                     // A follower drops a reply that comes late or has it cut its log, and then restates its position.
-                    entry.sent = None;
+                    entry.sent = UNHEARD;
                 }
                 entry.make_due(key, &mut self.due);
             }
@@ -73,6 +86,7 @@ impl Session {
         }
         if keys.is_empty() {
             self.keys.remove(topic);
+            self.name_weight -= name_weight(topic);
         }
     }
 
@@ -91,7 +105,7 @@ impl Session {
                 Ok(sight) if sight.is_urgent => return true,
                 Ok(sight) => available_bytes += entry.available_bytes(&sight, min_bytes),
                 // A partition that does not exist must not make the client spin while others do.
-                Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION | ErrorCode::UNKNOWN_TOPIC_ID) if entry.sent.is_none() => {
+                Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION | ErrorCode::UNKNOWN_TOPIC_ID) if entry.sent == UNHEARD => {
                     unknown += 1;
                 }
                 Err(_) => return true,
@@ -117,6 +131,10 @@ impl Session {
             }
         }
     }
+}
+
+fn name_weight(topic: &TopicRef) -> usize {
+    if let TopicRef::Name(name) = topic { name.len() / size_of::<Entry>() } else { 0 }
 }
 
 impl Drop for Session {

@@ -31,19 +31,22 @@ fn million(lab: &Lab) -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
     for (layout, options) in [("1 topic", "--partitions 1M"), ("100,000 topics", "--topics 100k --partitions 10")] {
         for (nodes, failover) in [(1, ""), (3, "--failover")] {
-            let options = format!("{options} --replicas {nodes} {failover} {ONE_RECORD_EACH} --restart --idle 5");
-            let mut wanted = vec![
+            let (title, options) =
+                (format!("{layout}, {nodes}×"), format!("{options} --replicas {nodes} {ONE_RECORD_EACH}"));
+            let wanted = [
                 ("create", "s", "create_s"),
                 ("write", "s", "write_s"),
                 ("read", "s", "read_s"),
                 ("memory", "MiB", "resident_mib"),
                 ("idle CPU", "%", "idle_cpu_percent"),
-                ("clean restart", "s", "restart_s"),
-                ("restart after `kill -9`", "s", "restart_after_kill_s"),
                 ("delete", "s", "delete_s"),
             ];
-            wanted.extend([("failover", "s", "failover_s"), ("rejoin", "s", "rejoin_s")].iter().filter(|_| nodes > 1));
-            figures.extend(Run::alone(lab, &options)?.figures(&format!("{layout}, {nodes}×"), &wanted)?);
+            figures.extend(Run::alone(lab, &format!("{options} --idle 5"))?.figures(&title, &wanted)?);
+            // Apart, so that the figures above are those of nodes that have written the records themselves.
+            let mut wanted =
+                vec![("clean restart", "s", "restart_s"), ("restart after `kill -9`", "s", "restart_after_kill_s")];
+            wanted.extend((nodes > 1).then_some(("failover", "s", "failover_s")));
+            figures.extend(Run::alone(lab, &format!("{options} --restart {failover}"))?.figures(&title, &wanted)?);
         }
     }
     Ok(figures)
