@@ -7,11 +7,12 @@ use anyhow::{Context, Result, ensure};
 use klamm::simulation::{Probe, ReplicaState};
 use klamm_protocol::records::{Batch, Batches};
 use klamm_protocol::{LeaderEpoch, NodeId, Offset, PartitionIndex};
-use klamm_raft::metadata::{Image, Partition};
+use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, Partition};
 use klamm_storage::{Log, LogId, Read, Wait};
 use tracing::debug;
 
 use super::cluster::Cluster;
+use super::compacted::Compacted;
 use super::machine::Machine;
 
 /// One run of one node.
@@ -33,6 +34,8 @@ struct History {
     high_watermarks: BTreeMap<LeaderEpoch, Offset>,
     /// The batches that were below some replica's high watermark, by their last offset.
     committed: BTreeMap<Offset, (NodeId, Batch)>,
+    /// Takes the place of `committed` where replicas are compacted, each in its own time.
+    compacted: Option<Compacted>,
     /// How far each log has been compared with them.
     compared: BTreeMap<(Run, LogId), Offset>,
 }
@@ -45,7 +48,10 @@ impl Inspector {
             self.check_image(machine.id, &image)?;
             for (topic, index, _) in partitions(&image) {
                 let Some(replica) = probe.replica(topic, index) else { continue };
-                let history = self.histories.entry((topic.clone(), index)).or_default();
+                let history = self.histories.entry((topic.clone(), index)).or_insert_with(|| History {
+                    compacted: (&**topic == CONSUMER_OFFSETS).then(Compacted::default),
+                    ..History::default()
+                });
                 let checked = history.check((machine.id, machine.run()), &replica);
                 checked.with_context(|| format!("{topic}-{index} on node {}", machine.id))?;
             }
@@ -97,6 +103,7 @@ impl History {
     fn compare(&mut self, run: Run, log: &Log) -> Result<()> {
         let (offsets, compared) = (log.offsets(), self.compared.entry((run, log.id())).or_default());
         *compared = offsets.start.max(*compared).min(offsets.high_watermark);
+        let (first, mut seen) = (*compared, Vec::new());
         while *compared < offsets.high_watermark {
             let read =
                 Read { offset: *compared, limit: offsets.high_watermark, max_bytes: 1 << 20, at_least_one: true };
@@ -108,6 +115,11 @@ impl History {
             for batch in Batches(excerpt.batches.into_bytes()?) {
                 let batch = batch?;
                 let header = batch.header;
+                if self.compacted.is_some() {
+                    *compared = header.end_offset();
+                    seen.push(batch);
+                    continue;
+                }
                 ensure!(header.base_offset <= *compared, "the log has a gap at offset {compared}");
                 let last = header.base_offset + i64::from(header.last_offset_delta);
                 if let Some((_, (node, known))) = self.committed.range(header.base_offset..).next()
@@ -120,7 +132,7 @@ impl History {
                 *compared = last + 1;
             }
         }
-        Ok(())
+        self.compacted.as_mut().map_or(Ok(()), |compacted| compacted.compare(first, &seen))
     }
 }
 

@@ -4,6 +4,7 @@
 //! exactly only where no other runs beside it.
 
 mod cluster;
+mod compacted;
 mod env;
 mod faults;
 mod inspector;

@@ -101,7 +101,8 @@ async fn a_replica_that_was_away_copies_the_gaps_and_revives_no_deleted_key() ->
         let first = await_isr(&bootstrap, 3).await?;
         write(&mut client, "a=1 b=1").await?;
         cluster.crash(first)?;
-        let second = await_isr(&bootstrap, 2).await?;
+        let survivor = bootstrap.split(',').nth(first as usize % 3).unwrap();
+        let second = await_isr(survivor, 2).await?;
         write(&mut client, "b=2 a b=3 b=4").await?;
         await_records(&mut client, "a b=4").await?;
         // The tombstone's retention is over by this second pass.
