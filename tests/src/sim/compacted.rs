@@ -26,6 +26,10 @@ impl Compacted {
                 ensure!(*known == found, "below the high watermark it has {found:?}; another had {known:?}");
             }
         }
+        // A follower that is copying a compacted log gets the gaps before the records that explain them.
+        if self.committed.range(end..).next().is_some() {
+            return Ok(());
+        }
         for (offset, (_, record)) in self.committed.range(first..end).filter(|(offset, _)| !held.contains(offset)) {
             ensure!(last_of_key.get(&record.key) > Some(offset), "it lacks the committed {record:?}");
         }
