@@ -1,4 +1,4 @@
-//! What a client and an operator see of a full disk, and of damage in the middle of a log.
+//! What a client and an operator see of a disk that is full or hangs, and of damage in the middle of a log.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,13 +7,15 @@ use anyhow::{Result, ensure};
 use bytes::Bytes;
 use klamm::Settings;
 use klamm_protocol::messages::delete_topics::DeleteTopicsRequest;
-use klamm_protocol::records::{BatchBuilder, Compression};
+use klamm_protocol::messages::metadata::MetadataRequest;
+use klamm_protocol::messages::produce::ProduceRequest;
+use klamm_protocol::records::{Batch, BatchBuilder, Compression};
 use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp};
 use klamm_storage::disk::{Disk, FakeDisk};
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::klamm;
 use klamm_tests::process::Process;
-use klamm_tests::sim::{Cluster, Crash, Layout};
+use klamm_tests::sim::{Cluster, Crash, Layout, create_topic};
 use klamm_tests::workload::{fetch_request, produce_request, read_all};
 use rustix::process::Signal;
 use tempfile::TempDir;
@@ -23,6 +25,12 @@ const RECORDS: usize = 20;
 /// Sizes of values, with which a log of [`RECORDS`] stays in the shared files or gets its own.
 const SHARED: usize = 100;
 const OWN: usize = 20_000;
+
+fn batch_of(value: &[u8]) -> Batch {
+    let mut builder = BatchBuilder::new();
+    builder.push(Timestamp::NONE, None, Some(value));
+    builder.build(Compression::None)
+}
 
 /// A topic, and what was acknowledged of it.
 struct Topic {
@@ -40,9 +48,7 @@ impl Topic {
     async fn send(&mut self, client: &mut Client) -> Result<ErrorCode> {
         let (offset, value_bytes) = (self.values.len(), self.value_bytes);
         let value = Bytes::from(format!("{}:{offset:.<value_bytes$}", self.name));
-        let mut builder = BatchBuilder::new();
-        builder.push(Timestamp::NONE, None, Some(&value));
-        let request = produce_request(self.name, PARTITION, &builder.build(Compression::None));
+        let request = produce_request(self.name, PARTITION, &batch_of(&value));
         let answer = client.call_any(12, &request).await?.responses.remove(0).partition_responses.remove(0);
         if answer.error_code == ErrorCode::NONE {
             assert_eq!(answer.base_offset, Offset(offset as i64));
@@ -119,6 +125,27 @@ fn deleting_a_topic_is_a_way_out_of_a_full_disk() -> turmoil::Result {
         let request =
             DeleteTopicsRequest { topic_names: vec!["filler".into()], timeout_ms: 5000, ..Default::default() };
         Ok(client.call_any(5, &request).await?.responses[0].error_code.into_result()?)
+    })
+}
+
+#[test]
+fn a_leader_whose_disk_hangs_hands_over_though_it_is_alive() -> turmoil::Result {
+    let settings = Settings::default().set("log.flush.interval.messages", "1").set("replica.lag.time.max.ms", "1000");
+    Cluster::simulate(1, Layout::Separate, &settings, async |cluster| {
+        create_topic(cluster, "slow", 1).await?;
+        let client = &mut Client::new(&cluster.bootstrap());
+        let (address, partition) = eventually(async || client.leader("slow", PARTITION).await).await?;
+        let stalled = cluster.machines.iter().find(|machine| machine.id == partition.leader_id).unwrap();
+        stalled.stall_disk(100_000_000);
+        let request = ProduceRequest { acks: 1, ..produce_request("slow", PARTITION, &batch_of(b"value")) };
+        ensure!(client.call(&address, 12, &request).await.is_err(), "a write was answered before its sync");
+        eventually(async || {
+            let (_, partition) = client.leader("slow", PARTITION).await?;
+            Ok(ensure!(partition.leader_id != stalled.id, "it still leads"))
+        })
+        .await?;
+        assert_eq!(client.call_any(12, &MetadataRequest::default()).await?.brokers.len(), 4);
+        Ok(())
     })
 }
 

@@ -31,10 +31,11 @@ pub(super) async fn handle(call: &Call<'_>, request: CreateTopicsRequest) -> Cre
         })
         .collect();
     let outcomes = carry_out(call, &plans, request.validate_only, request.timeout_ms).await;
+    let mut described = BTreeMap::new();
     let topics =
         asked.into_iter().zip(plans).zip(outcomes).enumerate().map(|(place, (((topic, _), plan), outcome))| {
             match outcome.and(plan) {
-                Ok(command) => created(call, command, place),
+                Ok(command) => created(call, command, place, &mut described),
                 Err(ApiError { code: error_code, message: error_message }) => {
                     CreatableTopicResult { name: topic.name, error_code, error_message, ..Default::default() }
                 }
@@ -101,7 +102,13 @@ fn manual_layout(topic: &CreatableTopic) -> Result<Layout, ApiError> {
     Ok(Layout::Manual(by_index.into_values().cloned().collect()))
 }
 
-fn created(call: &Call<'_>, command: CreateTopic, place: usize) -> CreatableTopicResult {
+/// `described` spares the many topics with the same settings from describing them anew.
+fn created(
+    call: &Call<'_>,
+    command: CreateTopic,
+    place: usize,
+    described: &mut BTreeMap<Configs, Vec<CreatableTopicConfigs>>,
+) -> CreatableTopicResult {
     let mut result = CreatableTopicResult {
         name: command.name,
         topic_id: command.id,
@@ -113,14 +120,18 @@ fn created(call: &Call<'_>, command: CreateTopic, place: usize) -> CreatableTopi
     if place >= MAX_TOPICS_WITH_SETTINGS {
         result.topic_config_error_code = ErrorCode::POLICY_VIOLATION;
     } else if call.version >= FIRST_VERSION_WITH_SETTINGS {
-        let settings = describe_topic(call.config(), &command.configs).into_iter().map(|entry| CreatableTopicConfigs {
-            name: entry.name,
-            value: entry.value,
-            read_only: entry.read_only,
-            config_source: entry.source as i8,
-            is_sensitive: entry.sensitive,
-        });
-        result.configs = Some(settings.collect());
+        result.configs = Some(described.entry(command.configs).or_insert_with_key(|it| describe(call, it)).clone());
     }
     result
+}
+
+fn describe(call: &Call<'_>, overrides: &Configs) -> Vec<CreatableTopicConfigs> {
+    let settings = describe_topic(call.config(), overrides).into_iter().map(|entry| CreatableTopicConfigs {
+        name: entry.name,
+        value: entry.value,
+        read_only: entry.read_only,
+        config_source: entry.source as i8,
+        is_sensitive: entry.sensitive,
+    });
+    settings.collect()
 }

@@ -1,17 +1,20 @@
 //! ListOffsets 1 to 11: the offset at a time, or at one of the marks that negative timestamps stand for.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use klamm_protocol::messages::list_offsets::*;
 use klamm_protocol::{ErrorCode, PartitionIndex, Timestamp};
 use klamm_storage::Found;
 
 use super::Call;
-use crate::replica::Lookup;
+use crate::replica::{LocalTopic, Lookup};
 
 const FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE: i16 = 5;
 
 pub(super) async fn handle(call: &Call<'_>, request: ListOffsetsRequest) -> ListOffsetsResponse {
     let mut mentions = HashMap::<(&str, PartitionIndex), usize>::default();
+    mentions.reserve(request.topics.iter().map(|topic| topic.partitions.len()).sum());
     for topic in &request.topics {
         for asked in &topic.partitions {
             *mentions.entry((&topic.name, asked.partition_index)).or_default() += 1;
@@ -19,10 +22,10 @@ pub(super) async fn handle(call: &Call<'_>, request: ListOffsetsRequest) -> List
     }
     let mut topics = Vec::new();
     for topic in &request.topics {
-        let mut partitions = Vec::new();
+        let (local, mut partitions) = (call.view.topic(&topic.name), Vec::with_capacity(topic.partitions.len()));
         for asked in &topic.partitions {
             let found = match mentions.remove(&(&topic.name, asked.partition_index)) {
-                Some(1) => find(call, &topic.name, asked).await,
+                Some(1) => find(call, local, asked).await,
                 Some(_) => Err(ErrorCode::INVALID_REQUEST),
                 None => continue,
             };
@@ -43,7 +46,11 @@ pub(super) async fn handle(call: &Call<'_>, request: ListOffsetsRequest) -> List
     ListOffsetsResponse { topics, ..Default::default() }
 }
 
-async fn find(call: &Call<'_>, topic: &str, asked: &ListOffsetsPartition) -> Result<Option<Found>, ErrorCode> {
+async fn find(
+    call: &Call<'_>,
+    topic: Result<&Arc<LocalTopic>, ErrorCode>,
+    asked: &ListOffsetsPartition,
+) -> Result<Option<Found>, ErrorCode> {
     let lookup = match (asked.timestamp, call.version) {
         (Timestamp(0..), _) => Some(Lookup::AtOrAfter(asked.timestamp)),
         (Timestamp(-1), _) => Some(Lookup::Latest),
@@ -54,7 +61,7 @@ async fn find(call: &Call<'_>, topic: &str, asked: &ListOffsetsPartition) -> Res
         (Timestamp(-5), 9..) | (Timestamp(-6), 11..) => None,
         _ => return Err(ErrorCode::UNSUPPORTED_VERSION),
     };
-    let replica = call.view.replica(topic, asked.partition_index)?;
+    let replica = topic?.replica(asked.partition_index)?;
     match lookup {
         Some(lookup) => replica.look_up(asked.current_leader_epoch, lookup).await,
         None => replica.offsets(asked.current_leader_epoch).map(|_| None),

@@ -25,7 +25,7 @@ const INLINE_DECOMPRESSED_BYTES: usize = 2 << 20;
 type Uncommitted = ((usize, usize), Commit);
 
 pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<ProduceResponse> {
-    call.broker.replicas.uncongested().await;
+    let is_stalled = !call.broker.replicas.uncongested().await;
     let now = call.broker.env.clock.now();
     let mut response = ProduceResponse::default();
     let mut uncommitted = Vec::new();
@@ -35,7 +35,12 @@ pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<Pr
         let mut partition_responses = Vec::with_capacity(partition_data.len());
         for data in partition_data {
             let index = data.index;
-            let appended = async { append(call, topic?, request.acks, data, now).await };
+            let appended = async {
+                match is_stalled {
+                    true => Err(topic?.replica(index)?.stalled().into()),
+                    false => append(call, topic?, request.acks, data, now).await,
+                }
+            };
             let (answer, commit) = appended.await.unwrap_or_else(|rejection| (refusal(index, rejection), None));
             uncommitted.extend(commit.map(|commit| ((response.responses.len(), partition_responses.len()), commit)));
             partition_responses.push(answer);

@@ -29,5 +29,5 @@ pub(super) fn empty_image() -> Image {
 pub(super) fn topic(name: &str, id: u8, partitions: usize) -> Topic {
     let partition = Partition::new(Arc::new(Replicas::new(&[NodeId(1)])));
     let partitions = iter::repeat_n(partition, partitions).collect();
-    Topic { id: TopicId(Uuid([id; 16])), name: name.into(), configs: Configs::new(), partitions }
+    Topic { id: TopicId(Uuid([id; 16])), name: name.into(), configs: Configs::new().into(), partitions }
 }

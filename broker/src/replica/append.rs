@@ -1,12 +1,15 @@
 //! A leader's appends, and the syncs that `flush.messages` asks for.
 
+use std::pin::pin;
+
 use klamm_protocol::records::Batch;
 use klamm_protocol::{ApiError, ErrorCode, LeaderEpoch, Offset, Timestamp};
 use klamm_storage::AppendError;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::commit::{Commit, Goal};
 use super::handle::{Event, Replica};
+use super::slot::Shared;
 
 /// Who must have stored a batch before it is acknowledged.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,13 +69,35 @@ impl Replica {
         })
     }
 
-    /// Starts the sync that is due. One thread serves all appends that come meanwhile.
+    /// Starts the sync that is due. One sync serves all appends that come meanwhile.
     pub(super) fn sync_soon(&self) {
         let idle = self.lock().written.as_mut().is_some_and(|written| !std::mem::replace(&mut written.syncing, true));
         if idle {
-            let replica = self.clone();
-            self.run.shared.env.threads.offload(Box::new(move || while replica.sync_once() {}));
+            self.run.shared.env.spawn(self.clone().sync_while_due());
         }
+    }
+
+    async fn sync_while_due(self) {
+        let Shared { env, agenda, .. } = &*self.run.shared;
+        loop {
+            let replica = self.clone();
+            let mut sync = pin!(env.threads.run(move || replica.sync_once()));
+            let is_due = loop {
+                match timeout(agenda.max_lag, &mut sync).await {
+                    Ok(is_due) => break is_due,
+                    Err(_) => drop(self.stalled()),
+                }
+            };
+            if !is_due {
+                return;
+            }
+        }
+    }
+
+    /// A disk that hangs reports no error, so a leader that has waited as long as a follower may lag makes way.
+    pub(crate) fn stalled(&self) -> ApiError {
+        self.run.shared.agenda.leave_isr(self.id());
+        ErrorCode::KAFKA_STORAGE_ERROR.because("the disk has been stalled for longer than replica.lag.time.max.ms")
     }
 
     /// Gives whether another sync is due.

@@ -1,12 +1,13 @@
 //! Bringing the replicas into line with each new metadata image.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use imbl::OrdMap;
 use klamm_protocol::{NodeId, PartitionIndex, TopicPartition};
-use klamm_raft::metadata::{BrokerEpoch, CONSUMER_OFFSETS, Image, Partitions, Topic, TopicChange};
+use klamm_raft::metadata::{BrokerEpoch, CONSUMER_OFFSETS, Configs, Image, Partitions, Topic, TopicChange};
 use klamm_storage::{Log, Store};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
@@ -131,25 +132,28 @@ impl Replicas {
             old.default_topic_config.clone()
         };
         let mut view = View { image: image.clone(), config, default_topic_config, topics: old.topics.clone() };
+        // Topics that are made together tend to have the same settings, and then share one resolution of them.
+        let mut resolved = BTreeMap::from([(Arc::default(), view.default_topic_config.clone())]);
         for change in changes {
             match *change {
-                TopicChange::Created(topic) | TopicChange::Changed { new: topic, .. } => self.update(&mut view, topic),
+                TopicChange::Created(topic) | TopicChange::Changed { new: topic, .. } => {
+                    self.update(&mut view, topic, &mut resolved);
+                }
                 TopicChange::Deleted(topic) => drop(view.topics.remove(&topic.id)),
             }
         }
         if reconfigured {
-            image.topics().for_each(|topic| self.update(&mut view, topic));
+            image.topics().for_each(|topic| self.update(&mut view, topic, &mut resolved));
         }
         view
     }
 
-    fn update(&self, view: &mut View, topic: &Arc<Topic>) {
-        let config = if topic.configs.is_empty() {
-            view.default_topic_config.clone()
-        } else if &*topic.name == CONSUMER_OFFSETS && !view.config.strict() {
-            Arc::new(TopicConfig::resolve(&view.config, &topic.configs).compacted_eagerly())
+    fn update(&self, view: &mut View, topic: &Arc<Topic>, resolved: &mut BTreeMap<Arc<Configs>, Arc<TopicConfig>>) {
+        let resolve = || TopicConfig::resolve(&view.config, &topic.configs);
+        let config = if &*topic.name == CONSUMER_OFFSETS && !view.config.strict() {
+            Arc::new(resolve().compacted_eagerly())
         } else {
-            Arc::new(TopicConfig::resolve(&view.config, &topic.configs))
+            resolved.entry(topic.configs.clone()).or_insert_with(|| Arc::new(resolve())).clone()
         };
         let (old, min_isr) = (view.topics.get(&topic.id), view.image.min_isr(topic));
         let runs = old.map(|old| old.runs.clone()).unwrap_or_default();

@@ -83,9 +83,16 @@ impl Replicas {
     }
 
     /// Waits while writes are so far ahead of the disk that the kernel would stall a thread that serves others too.
-    pub(crate) async fn uncongested(&self) {
+    /// Gives whether that has ended, which it has not if the disk hangs.
+    pub(crate) async fn uncongested(&self) -> bool {
+        let mut waited = Duration::ZERO;
         while self.shared.store.is_congested() {
+            if waited >= self.shared.agenda.max_lag {
+                return false;
+            }
             sleep(CONGESTION_PAUSE).await;
+            waited += CONGESTION_PAUSE;
         }
+        true
     }
 }

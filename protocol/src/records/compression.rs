@@ -1,6 +1,6 @@
 //! The four codecs, in the framings that clients use.
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
 use super::BatchError;
 
@@ -27,18 +27,18 @@ impl Compression {
     /// In the order of their ids.
     pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
 
-    pub(super) fn decoder(self, body: &[u8]) -> io::Result<BufReader<Box<dyn Read + '_>>> {
-        Ok(BufReader::new(match self {
+    pub(super) fn decoder(self, body: &[u8]) -> io::Result<Box<dyn BufRead + '_>> {
+        Ok(match self {
             Self::None => Box::new(body),
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(body)),
-            Self::Snappy => Box::new(SnappyDecoder::new(body)),
+            Self::Gzip => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(body))),
+            Self::Snappy => Box::new(BufReader::new(SnappyDecoder::new(body))),
             // Java consumers could not read such a batch.
             Self::Lz4 if body.get(LZ4_FLAGS_POSITION).is_some_and(|flags| flags & LZ4_INDEPENDENT_BLOCKS == 0) => {
                 return Err(io::Error::other("its lz4 blocks depend on each other"));
             }
             Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(body)),
-            Self::Zstd => Box::new(zstd::Decoder::with_buffer(body)?),
-        }))
+            Self::Zstd => Box::new(BufReader::new(zstd::Decoder::with_buffer(body)?)),
+        })
     }
 
     /// Only gzip and zstd have levels here.

@@ -25,7 +25,7 @@ pub(super) fn scan<T>(
 ) -> Result<Option<T>, BatchError> {
     let mut body = Body { source: body, position: 0, max_bytes };
     for _ in 0..header.record_count {
-        if let ControlFlow::Break(found) = visit(&body.record(header)?) {
+        if let ControlFlow::Break(found) = visit(&body.next_record(header)?) {
             return Ok(Some(found));
         }
     }
@@ -42,6 +42,16 @@ const WRONG_SIZE: BatchError = BatchError::Record("its fields do not add up to i
 const ENDS_EARLY: BatchError = BatchError::Record("the batch ends before its last record does");
 
 impl<R: BufRead> Body<R> {
+    /// Most records lie whole in a decoder's buffer, and parsing a slice is twice as fast as asking for each byte.
+    #[inline(always)]
+    fn next_record(&mut self, header: &BatchHeader) -> Result<RecordInfo, BatchError> {
+        let mut buffered = Body { source: self.source.fill_buf()?, position: self.position, max_bytes: self.max_bytes };
+        let Ok(record) = buffered.record(header) else { return self.record(header) };
+        self.source.consume(record.headers.end - self.position);
+        self.position = record.headers.end;
+        Ok(record)
+    }
+
     #[inline(always)]
     fn record(&mut self, header: &BatchHeader) -> Result<RecordInfo, BatchError> {
         let size = self.length()?.ok_or(BatchError::Record("its size is negative"))?;

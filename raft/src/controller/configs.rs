@@ -105,7 +105,7 @@ impl Command for SetDefaults {
 /// partition that may now elect uncleanly does.
 fn configure_topic(image: &mut Image, id: TopicId, configs: Configs) -> Result<(), ApiError> {
     let old = topic_by_id(image, id)?.clone();
-    image.put_topic(Topic { configs, ..Topic::clone(&old) });
+    image.put_topic(Topic { configs: configs.into(), ..Topic::clone(&old) });
     let new = topic_by_id(image, id)?.clone();
     if image.policy(&new) != image.policy(&old) {
         sweep_topics(image, [&new], |_| {});

@@ -54,7 +54,7 @@ impl Command for CreateTopic {
         image.put_topic(Topic {
             id: self.id,
             name: self.name.as_str().into(),
-            configs: self.configs.clone(),
+            configs: self.configs.clone().into(),
             partitions,
         });
         Ok(())

@@ -85,7 +85,7 @@ fn get_topic(
         let replicas = numbered.get(number).ok_or(DecodeError::Invalid("a partition has unknown replicas"))?.clone();
         Ok(Partition { leader, leader_epoch, partition_epoch, replicas })
     })?;
-    Ok(Topic { id, name, configs, partitions })
+    Ok(Topic { id, name, configs: Arc::new(configs), partitions })
 }
 
 impl Wire for Replicas {

@@ -115,7 +115,7 @@ impl Image {
     /// `None` for a topic that does not exist.
     pub fn configs(&self, resource: ConfigResource) -> Option<&Configs> {
         match resource {
-            ConfigResource::Topic(id) => self.topic_by_id(id).map(|topic| &topic.configs),
+            ConfigResource::Topic(id) => self.topic_by_id(id).map(|topic| &*topic.configs),
             ConfigResource::Broker(id) => Some(self.broker_configs(id)),
             ConfigResource::Cluster => Some(self.cluster_configs()),
         }

@@ -14,7 +14,7 @@ use crate::testing::{cluster, configs, create, id_of, register};
 fn topic(name: &str, partitions: usize) -> Topic {
     let partition = Partition::new(Arc::new(Replicas::new(&[NodeId(1)])));
     let partitions = std::iter::repeat_n(partition, partitions).collect();
-    Topic { id: id_of(name), name: name.into(), configs: Configs::new(), partitions }
+    Topic { id: id_of(name), name: name.into(), configs: Configs::new().into(), partitions }
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub struct Topic {
     pub id: TopicId,
     pub name: Arc<str>,
     /// Only what overrides the brokers' settings.
-    pub configs: Configs,
+    pub configs: Arc<Configs>,
     pub partitions: Partitions,
 }
 

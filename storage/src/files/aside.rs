@@ -10,25 +10,39 @@ use super::{FileName, Files};
 use crate::Error;
 use crate::disk::{File, Wait, unless};
 
+const DAMAGED_DIR: &str = "damaged";
 const COPY_BYTES: u64 = 1 << 20;
 
 /// Sets bytes aside during one recovery. Each call makes them durable there before it gives up the original.
 pub(crate) struct Aside<'a> {
-    pub(crate) files: &'a Files,
+    files: &'a Files,
     pub(crate) now: Timestamp,
+    /// What earlier recoveries have kept.
+    earlier: Vec<String>,
 }
 
-impl Aside<'_> {
+impl<'a> Aside<'a> {
+    pub(crate) fn new(files: &'a Files, now: Timestamp) -> Result<Self, Error> {
+        let earlier = unless(ErrorKind::NotFound, files.dir.disk().list(&files.dir.path().join(DAMAGED_DIR)))?;
+        Ok(Self { files, now, earlier: earlier.unwrap_or_default() })
+    }
+
     /// Shortens a file to `size`, if it is longer.
     pub(crate) fn cut(&self, name: FileName, size: u32, cause: &str) -> Result<(), Error> {
         let Some(file) = self.files.open_if_present(name)? else { return Ok(()) };
         let tail = u64::from(size)..file.size()?;
-        if tail.is_empty() {
+        if !tail.is_empty() {
+            self.copy(name, &*file, tail, cause)?;
+            file.truncate(size.into())?;
+        } else if !self.was_cut_earlier(name, size) {
             return Ok(());
         }
-        self.copy(name, &*file, tail, cause)?;
-        file.truncate(size.into())?;
         self.files.health.sync(|| file.sync())
+    }
+
+    /// That recovery may have died before its sync, and a power loss would then bring the tail back.
+    fn was_cut_earlier(&self, name: FileName, size: u32) -> bool {
+        self.earlier.iter().any(|kept| kept.starts_with(&stem(name, size.into())))
     }
 
     pub(crate) fn copy(&self, name: FileName, file: &dyn File, range: Range<u64>, cause: &str) -> Result<(), Error> {
@@ -59,18 +73,22 @@ impl Aside<'_> {
     }
 
     fn dir(&self) -> PathBuf {
-        self.files.dir.path().join("damaged")
+        self.files.dir.path().join(DAMAGED_DIR)
     }
 
     fn place(&self, name: FileName, position: u64) -> Result<PathBuf, Error> {
         unless(ErrorKind::AlreadyExists, self.files.dir.disk().create_dir(&self.dir()))?;
-        let name = name.to_string();
-        let name = name.rsplit('/').next().unwrap_or(&name);
-        Ok(self.dir().join(format!("{name}.from-{position}.at-{}", self.now)))
+        Ok(self.dir().join(format!("{}{}", stem(name, position), self.now)))
     }
 
     fn sync_names(&self) -> std::io::Result<()> {
         self.files.dir.disk().sync_dir(&self.dir())?;
         self.files.dir.sync()
     }
+}
+
+/// The name of a kept piece, but for the time that ends it.
+fn stem(name: FileName, position: u64) -> String {
+    let name = name.to_string();
+    format!("{}.from-{position}.at-", name.rsplit('/').next().unwrap_or(&name))
 }

@@ -43,7 +43,7 @@ pub(super) fn recover(context: Arc<Context>, now: Timestamp) -> Result<(Store, V
         files.dir.remove(CLEAN_MARK)?;
         files.sync_shared_names()?;
     }
-    let aside = Aside { files: &files, now };
+    let aside = Aside::new(&files, now)?;
     let lost_records = replay.lost_records(&names);
     let is_new = !has(SEGMENTS_DIR);
     if is_new {

@@ -115,9 +115,9 @@ impl<'a> Faults<'a> {
             Fault::Firewall => self.cut([Cut::Calls(own, other)]).await,
             Fault::SlowLink => self.slow_down(own, self.draw(|random| [other, clients][random.gen_range(0..2)])).await,
             Fault::SlowDisk => {
-                machine.board.stall_ms.store(self.draw(|random| random.gen_range(10..500)), Ordering::Relaxed);
+                machine.stall_disk(self.draw(|random| random.gen_range(10..500)));
                 self.last().await;
-                machine.board.stall_ms.store(0, Ordering::Relaxed);
+                machine.stall_disk(0);
             }
             Fault::FullDisk => {
                 machine.fill_disk(Some(self.draw(|random| random.gen_range(0..5000))));

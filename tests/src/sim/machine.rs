@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::future::pending;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use klamm::Settings;
@@ -111,6 +112,11 @@ impl Machine {
         self.ending.set(Some(crash));
         self.probe.take();
         self.stop().await;
+    }
+
+    /// Lets work that waits for the disk take up to so much longer.
+    pub fn stall_disk(&self, max_ms: u64) {
+        self.board.stall_ms.store(max_ms, Ordering::Relaxed);
     }
 
     /// Leaves so many bytes free, or with `None` gives the room back.

@@ -91,7 +91,7 @@ async fn metrics_show_a_followers_lag_and_the_bytes_that_it_copies() -> Result<(
     let bytes = nodes.metric(leader, "partition_size_bytes", OF_FIRST)?;
     nodes.await_metric(leader, "node_replication_bytes_out_total", "", bytes).await?;
     nodes.await_metric(follower, "node_replication_bytes_in_total", "", bytes).await?;
-    assert_eq!(nodes.metric(follower, "partition_leader", OF_FIRST)?, leader.into());
+    assert_eq!(nodes.metric(follower, "partition_leader", OF_FIRST)?, i64::from(leader));
     assert_eq!(nodes.metric(follower, "quorum_role", r#",role="observer""#)?, 1);
     Ok(())
 }

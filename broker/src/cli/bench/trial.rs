@@ -19,7 +19,7 @@ use super::load::{Load, Producer, Round, Tally, consume};
 use super::point::Point;
 use super::report::Measured;
 use super::report::figures::{self, Figures};
-use super::target::{Nodes, PATIENCE, Router, Subject, Topics, Usage};
+use super::target::{Nodes, PATIENCE, Router, Subject, Topics, Usage, needed_settings};
 use crate::cli::process::StopSignals;
 
 const MIB: f64 = (1 << 20) as f64;
@@ -45,7 +45,9 @@ pub(super) async fn run(
         Subject::Running(remote, pids) => (None, remote.bootstrap.clone(), &pids[..]),
     };
     let name = plan.keep.clone().unwrap_or_else(|| format!("klamm-bench-{:08x}", rand::random::<u32>()));
-    let (topics, mut created) = (Arc::new(Topics::new(&name, point, &plan.topic_configs)), Vec::new());
+    let needed = needed_settings(point).into_iter().filter(|_| nodes.is_none());
+    let configs = needed.map(|(key, _, value)| (key.into(), value.into())).chain(plan.topic_configs.iter().cloned());
+    let (topics, mut created) = (Arc::new(Topics::new(&name, point, configs.collect())), Vec::new());
     let measuring = async {
         if let Some(nodes) = &nodes {
             nodes.await_agreement().await?;
@@ -71,7 +73,7 @@ pub(super) async fn run(
         progress.set_message("deleting topics");
         let started = Instant::now();
         let deleted = tokio::select! {
-            deleted = topics.delete(&bootstrap, &created) => deleted,
+            deleted = Topics::delete(&bootstrap, &created) => deleted,
             signal = signals.next() => Err(anyhow!("stopped by {signal}")),
         };
         outcome.iter_mut().for_each(|measured| measured.figures.set(figures::DELETE, started.elapsed().as_secs_f64()));
@@ -127,6 +129,7 @@ impl<'a> Trial<'a> {
         self.producers.clear();
         self.read_all().await?;
         self.consumers.shutdown().await;
+        self.load.sessions.close().await?;
         self.measure_at_rest().await?;
 
         let audit = self.load.ledger.audit(measured);

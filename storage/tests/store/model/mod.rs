@@ -24,6 +24,8 @@ use log::Model;
 const QUICK_SEEDS: Range<u64> = 0..100;
 /// Each of these lost the producers of a segment that was still empty when a checkpoint covered it.
 const SEEDS_THAT_FAILED: [u64; 3] = [1468, 3211, 4832];
+/// Its recovery was killed between cutting a torn tail and syncing the cut.
+const SEED_THAT_DIED_IN_A_CUT: u64 = 408;
 const STEPS: usize = 400;
 
 #[test]
@@ -33,7 +35,7 @@ fn the_store_agrees_with_its_model_through_crashes_and_full_disks() {
 
 #[test]
 fn so_it_does_with_compaction() {
-    run_all(&[], true);
+    run_all(&[SEED_THAT_DIED_IN_A_CUT], true);
 }
 
 fn run_all(further_seeds: &[u64], compacts: bool) {

@@ -14,7 +14,7 @@ use klamm_protocol::records::Batches;
 use parking_lot::Mutex;
 
 use super::{Load, Share, Tally};
-use crate::cli::bench::target::{Place, Routes, Setback, connect, judge};
+use crate::cli::bench::target::{Address, Place, Routes, Setback, connect, judge};
 
 /// The defaults of Java's consumer.
 const MAX_WAIT_MS: i32 = 500;
@@ -23,6 +23,21 @@ const PARTITION_MAX_BYTES: i32 = 1 << 20;
 /// Keeps requests small, and lets a session of millions of partitions grow while it is read.
 const PARTITIONS_PER_REQUEST: usize = 20_000;
 const RETRY_PAUSE: Duration = Duration::from_millis(5);
+
+/// The fetch sessions that consumers have opened, each with its broker.
+#[derive(Default)]
+pub(in crate::cli::bench) struct Sessions(Mutex<Vec<(Address, i32)>>);
+
+impl Sessions {
+    /// Ends them as a Java consumer does when it is closed.
+    pub(in crate::cli::bench) async fn close(&self) -> Result<()> {
+        let sessions = std::mem::take(&mut *self.0.lock());
+        for (address, session_id) in sessions {
+            connect(&address).await?.call(&FetchRequest { session_id, ..Default::default() }).await?;
+        }
+        Ok(())
+    }
+}
 
 struct Consumer<'a> {
     load: &'a Load,
@@ -69,6 +84,9 @@ impl Consumer<'_> {
             let (sent, response) = (Instant::now(), client.call(&request).await?);
             judge(response.error_code, None)?;
             let had_session = std::mem::replace(&mut session_id, response.session_id) != 0;
+            if !had_session && session_id != 0 {
+                self.load.sessions.0.lock().push((routes.brokers[broker].clone(), session_id));
+            }
             let mut fed = self.take(routes, response, sent)?;
             if session_id == 0 {
                 ensure!(!had_session, Setback("the broker has ended a fetch session".into()));

@@ -13,7 +13,7 @@ use indicatif::ProgressBar;
 use self::batches::Batches;
 use super::point::Point;
 use super::target::{Place, Router};
-pub(super) use consumer::consume;
+pub(super) use consumer::{Sessions, consume};
 pub(super) use ledger::Ledger;
 pub(super) use producer::Producer;
 pub(super) use schedule::Round;
@@ -25,12 +25,20 @@ pub(super) struct Load {
     pub router: Router,
     pub batches: Batches,
     pub ledger: Ledger,
+    pub sessions: Sessions,
     pub progress: ProgressBar,
 }
 
 impl Load {
     pub(super) fn new(point: Point, router: Router, progress: ProgressBar) -> Self {
-        Self { batches: Batches::new(&point), ledger: Ledger::new(point.acks), point, router, progress }
+        Self {
+            batches: Batches::new(&point),
+            ledger: Ledger::new(point.acks),
+            sessions: Sessions::default(),
+            point,
+            router,
+            progress,
+        }
     }
 }
 

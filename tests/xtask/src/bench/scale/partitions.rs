@@ -41,7 +41,9 @@ fn million(lab: &Lab) -> Result<Vec<Figure>> {
                 ("idle CPU", "%", "idle_cpu_percent"),
                 ("delete", "s", "delete_s"),
             ];
-            figures.extend(Run::alone(lab, &format!("{options} --idle 5"))?.figures(&title, &wanted)?);
+            // Leaders look at each written partition once more, `replica.lag.time.max.ms` later.
+            let idle = if nodes > 1 { 30 } else { 5 };
+            figures.extend(Run::alone(lab, &format!("{options} --idle {idle}"))?.figures(&title, &wanted)?);
             // Apart, so that the figures above are those of nodes that have written the records themselves.
             let mut wanted =
                 vec![("clean restart", "s", "restart_s"), ("restart after `kill -9`", "s", "restart_after_kill_s")];
