@@ -20,6 +20,8 @@ import org.apache.kafka.common.serialization.StringSerializer;
 /** Writes a record to each partition of a topic. A group of ten then reads them, and commits on all again and again. */
 public final class WideGroup {
     private static final int CONSUMERS = 10;
+    /** A producer copies a map of all its partitions for each new one, which for 100,000 takes many minutes. */
+    private static final int PARTITIONS_PER_PRODUCER = 5000;
 
     private final String bootstrap;
     private final String topic;
@@ -43,16 +45,19 @@ public final class WideGroup {
     }
 
     private void write() throws Exception {
-        // Each open batch takes its full size of buffer.memory.
-        Map<String, Object> settings = Map.of("bootstrap.servers", bootstrap, "batch.size", 256);
-        try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
-            List<Future<?>> sends = new ArrayList<>();
-            producer.partitionsFor(topic).forEach(partition ->
-                sends.add(producer.send(new ProducerRecord<>(topic, partition.partition(), null, "value"))));
-            for (Future<?> send : sends) {
-                send.get();
+        int partitions = 1;
+        while (unread.get() < partitions) {
+            Map<String, Object> settings = Map.of("bootstrap.servers", bootstrap, "batch.size", 256);
+            try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
+                partitions = producer.partitionsFor(topic).size();
+                List<Future<?>> sends = new ArrayList<>();
+                while (unread.get() < partitions && sends.size() < PARTITIONS_PER_PRODUCER) {
+                    sends.add(producer.send(new ProducerRecord<>(topic, unread.getAndIncrement(), null, "value")));
+                }
+                for (Future<?> send : sends) {
+                    send.get();
+                }
             }
-            unread.set(sends.size());
         }
         lap("write", 1);
     }
