@@ -121,7 +121,9 @@ impl Deadlines {
     /// Moves a log's deadline, either end of which may be [`NEVER`]. Returns whether it is now the first.
     pub(crate) fn change(&self, slot: Slot, from: Timestamp, to: Timestamp) -> bool {
         let mut deadlines = self.0.lock();
-        deadlines.remove(&(from, slot));
+        if from != NEVER {
+            deadlines.remove(&(from, slot));
+        }
         to != NEVER && deadlines.insert((to, slot)) && deadlines.first() == Some(&(to, slot))
     }
 
