@@ -43,10 +43,14 @@ impl Client {
 
     /// Lowers the versions to those of a broker of any kind.
     pub(crate) async fn negotiate(&mut self) -> io::Result<()> {
-        self.max_versions.insert(ApiVersionsRequest::KEY, 0);
+        self.cap_version::<ApiVersionsRequest>(0);
         let apis = self.call(&ApiVersionsRequest::default()).await?.api_keys;
         self.max_versions = apis.iter().map(|api| (ApiKey(api.api_key), api.max_version)).collect();
         Ok(())
+    }
+
+    pub(crate) fn cap_version<R: Request>(&mut self, newest: i16) {
+        self.max_versions.insert(R::KEY, self.version::<R>().min(newest));
     }
 
     pub(crate) async fn call<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {

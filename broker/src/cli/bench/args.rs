@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::point::{Axes, Count, Point};
-use super::target::{Kind, Remote, Subject};
+use super::subject::{Kind, Remote, Subject};
 use crate::cli::pair::key_and_value;
 
 const MAX_POINTS: usize = 10_000;

@@ -4,7 +4,7 @@ mod args;
 mod load;
 mod point;
 mod report;
-mod target;
+mod subject;
 mod trial;
 
 use std::io::{self, Write};

@@ -19,7 +19,7 @@ use super::load::{Load, Producer, Round, Tally, consume};
 use super::point::Point;
 use super::report::Measured;
 use super::report::figures::{self, Figures};
-use super::target::{Nodes, PATIENCE, Router, Subject, Topics, Usage, needed_settings};
+use super::subject::{Nodes, PATIENCE, Router, Subject, Topics, Usage, needed_settings};
 use crate::cli::process::StopSignals;
 
 const MIB: f64 = (1 << 20) as f64;

@@ -9,7 +9,7 @@ use rand::Rng;
 
 use super::{Load, Share};
 use crate::cli::bench::point::Partitioning;
-use crate::cli::bench::target::{Place, Routes};
+use crate::cli::bench::subject::{Place, Routes};
 
 /// Java's `buffer.memory`, which the producers share here.
 const BUFFER_BYTES: usize = 32 << 20;

@@ -14,7 +14,7 @@ use klamm_protocol::records::Batches;
 use parking_lot::Mutex;
 
 use super::{Load, Share, Tally};
-use crate::cli::bench::target::{Address, Place, Routes, Setback, connect, judge};
+use crate::cli::bench::subject::{Address, Place, Routes, Setback, connect, judge};
 
 /// The defaults of Java's consumer.
 const MAX_WAIT_MS: i32 = 500;

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 
 use super::Latencies;
 use crate::cli::bench::point::Acks;
-use crate::cli::bench::target::Place;
+use crate::cli::bench::subject::Place;
 
 /// At 32 bytes each, on either side.
 const MAX_RECEIPTS: usize = 100_000_000;

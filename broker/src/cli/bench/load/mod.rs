@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 
 use self::batches::Batches;
 use super::point::Point;
-use super::target::{Place, Router};
+use super::subject::{Place, Router};
 pub(super) use consumer::{Sessions, consume};
 pub(super) use ledger::Ledger;
 pub(super) use producer::Producer;
