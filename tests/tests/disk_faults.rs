@@ -141,7 +141,8 @@ fn a_leader_whose_disk_hangs_hands_over_though_it_is_alive() -> turmoil::Result 
         ensure!(client.call(&address, 12, &request).await.is_err(), "a write was answered before its sync");
         eventually(async || {
             let (_, partition) = client.leader("slow", PARTITION).await?;
-            Ok(ensure!(partition.leader_id != stalled.id, "it still leads"))
+            ensure!(partition.leader_id != stalled.id, "it still leads");
+            Ok(())
         })
         .await?;
         assert_eq!(client.call_any(12, &MetadataRequest::default()).await?.brokers.len(), 4);
