@@ -108,7 +108,11 @@ async fn every_kind_of_load_reads_back_whole_from_a_running_cluster() -> Result<
         let runs = bench.run(&format!("--bootstrap-server {} --records 1001 {sweep}", broker.bootstrap));
         assert_eq!(runs.iter().map(counts).collect::<Vec<_>>(), vec![[1001.0, 0.0, 0.0]; points], "{sweep}");
     }
-    eventually(async || Ok(ensure!(bench_topics(&broker).await? == 0))).await
+    eventually(async || {
+        ensure!(bench_topics(&broker).await? == 0, "a topic is left");
+        Ok(())
+    })
+    .await
 }
 
 #[test]
