@@ -69,11 +69,15 @@ impl Store {
                 now + PAUSE_MS
             })
         });
+        let was_full = files.dir.is_full();
         if let Err(error) = self.keep_reserve(books) {
             tracing::debug!("the reserve is not in place: {error}");
         }
         if files.dir.is_full() {
             next = next.min(now + FULL_POLL_MS);
+        } else if was_full {
+            // What was left for want of room can now be reclaimed.
+            next = now;
         }
         self.check()?;
         next = next.min(agenda.flushes.first().unwrap_or(NEVER));
