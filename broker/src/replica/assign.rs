@@ -75,7 +75,12 @@ impl Replica {
             leading.followers.assign(followers, Instant::now());
         }
         then.awaited_log_ends.extend(new.awaits_log_end_of(node).then(|| self.id()));
+        // As a follower it may have failed between an append and its sync.
+        let owes_sync = role == Role::Leader && slot.owes_sync(&slot.offsets());
         self.settle(slot, Event::Changed);
+        if owes_sync {
+            self.sync_soon();
+        }
     }
 
     pub(super) fn set_min_isr(&self, min_isr: usize) {

@@ -132,10 +132,13 @@ impl Slot {
         Some(in_log.map_or((asked, self.offsets().end), |found| (found.epoch, found.end)))
     }
 
+    pub(super) fn owes_sync(&self, offsets: &Offsets) -> bool {
+        self.written.as_ref().is_some_and(|written| offsets.synced_end < written.sync_due.min(offsets.end))
+    }
+
     /// The end of what this replica counts as stored.
     pub(super) fn stored_end(&self, offsets: &Offsets) -> Offset {
-        let awaits_sync = self.written.as_ref().is_some_and(|written| offsets.synced_end < written.sync_due);
-        if awaits_sync { offsets.synced_end } else { offsets.end }
+        if self.owes_sync(offsets) { offsets.synced_end } else { offsets.end }
     }
 
     /// Raises a leader's high watermark as far as it may go, and gives whether it moved.

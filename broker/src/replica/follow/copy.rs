@@ -47,15 +47,22 @@ impl Replica {
         let slot = self.lock();
         let offsets = slot.offsets();
         let is_sound = slot.log().is_none_or(|log| log.check().is_ok()) && !self.run.shared.dir.is_full();
-        (is_sound && slot.follows_in(current_leader_epoch) && slot.stored_end(&offsets) == offsets.end).then(|| {
-            FetchPartition {
-                partition: self.partition(),
-                current_leader_epoch,
-                fetch_offset: offsets.end,
-                last_fetched_epoch: slot.log().and_then(Log::latest_epoch).unwrap_or(LeaderEpoch::NONE),
-                log_start_offset: offsets.start,
-                ..Default::default()
-            }
+        if !is_sound || !slot.follows_in(current_leader_epoch) {
+            return None;
+        }
+        if slot.owes_sync(&offsets) {
+            // A failure came between an append and its sync, and no further reply would ask for one.
+            drop(slot);
+            self.sync_soon();
+            return None;
+        }
+        Some(FetchPartition {
+            partition: self.partition(),
+            current_leader_epoch,
+            fetch_offset: offsets.end,
+            last_fetched_epoch: slot.log().and_then(Log::latest_epoch).unwrap_or(LeaderEpoch::NONE),
+            log_start_offset: offsets.start,
+            ..Default::default()
         })
     }
 
