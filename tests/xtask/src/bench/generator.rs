@@ -27,7 +27,7 @@ impl Run {
     }
 
     pub(super) fn on(lab: &Lab, node: &Node, options: &str) -> Result<Self> {
-        Self::against(lab, &node.address.to_string(), &[&node.process], options)
+        Self::against(lab, &node.bootstrap(), &[&node.process], options)
     }
 
     pub(super) fn get(&self, key: &str) -> Result<f64> {

@@ -52,6 +52,13 @@ pub(super) struct Node {
     pub(super) directory: TempDir,
 }
 
+impl Node {
+    /// A closure that calls this holds the whole node. One that names only fields would let the directory go.
+    pub(super) fn bootstrap(&self) -> String {
+        self.address.to_string()
+    }
+}
+
 pub(super) struct Lab {
     klamm: PathBuf,
     /// Below `target/`, since the system's temporary directory may be in memory, where a sync is free.
@@ -168,7 +175,7 @@ impl Lab {
 
     /// A command for one of Kafka's own tools, aimed at a node.
     pub(super) fn tool(&self, class: &str, node: &Node) -> Result<Command> {
-        self.tool_for(class, &node.address.to_string())
+        self.tool_for(class, &node.bootstrap())
     }
 
     pub(super) fn tool_for(&self, class: &str, bootstrap: &str) -> Result<Command> {

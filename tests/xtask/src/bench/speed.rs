@@ -19,7 +19,7 @@ pub(super) const ONE_NODE: Workload = Workload {
     prepare: |lab, broker| {
         let node = lab.start(broker, &[])?;
         let shapes = [LARGE, SMALL, LZ4, SINGLE, WIDE, READ, DELIVERY];
-        prepare(broker, move || round(lab, &node.address.to_string(), &[&node.process], &shapes))
+        prepare(broker, move || round(lab, &node.bootstrap(), &[&node.process], &shapes))
     },
 };
 

@@ -23,11 +23,7 @@ fn round(lab: &Lab) -> Result<Vec<Figure>> {
     for commits in [20, 180] {
         total += commits;
         let mut java = lab.java()?;
-        java.arg(project::path("tests/bench/WideGroup.java")).args([
-            &node.address.to_string(),
-            NAME,
-            &commits.to_string(),
-        ]);
+        java.arg(project::path("tests/bench/WideGroup.java")).args([&node.bootstrap(), NAME, &commits.to_string()]);
         let output = lab::output_of(&mut java)?;
         let name = |what| format!("100,000 partitions, {total} commits on each: {what}");
         for what in ["write", "join and read", "one commit on all"] {
