@@ -50,13 +50,13 @@ pub(super) fn live_brokers(address: SocketAddr) -> Result<usize> {
 }
 
 pub(super) fn create_topic(
-    address: SocketAddr,
+    stream: &mut TcpStream,
     name: &str,
     num_partitions: i32,
     replication_factor: i16,
 ) -> Result<()> {
     let topics = vec![CreatableTopic { name: name.into(), num_partitions, replication_factor, ..Default::default() }];
-    Ok(ask(address, &CreateTopicsRequest { topics, ..Default::default() })?.topics[0].error_code.into_result()?)
+    Ok(ask_on(stream, &CreateTopicsRequest { topics, ..Default::default() })?.topics[0].error_code.into_result()?)
 }
 
 pub(super) fn partitions(address: SocketAddr, name: &str) -> Result<Vec<MetadataResponsePartition>> {

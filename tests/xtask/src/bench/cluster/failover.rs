@@ -1,5 +1,6 @@
 //! What a Java producer with default settings notices when nodes die, freeze and restart.
 
+use std::net::TcpStream;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -26,7 +27,7 @@ const AFTERMATH: Duration = Duration::from_secs(2);
 
 fn round(lab: &Lab, broker: Broker) -> Result<Vec<Figure>> {
     let mut trio = Trio::start(lab, broker)?;
-    ask::create_topic(trio.address(NODES[0]), TOPIC, 6, 3)?;
+    ask::create_topic(&mut TcpStream::connect(trio.address(NODES[0]))?, TOPIC, 6, 3)?;
     let producer = steady_producer(lab, &trio)?;
     let bystander = |trio: &Trio| others(trio.controller()?).next().context("there are three nodes");
     let mut figures = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::net::TcpStream;
 use std::os::unix::fs::FileExt;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -27,7 +28,7 @@ const SYNCED_BYTES: usize = 256 << 20;
 fn round(lab: &Lab, broker: Broker) -> Result<Vec<Figure>> {
     let trio = Trio::start(lab, broker)?;
     let address = trio.address(NODES[0]);
-    ask::create_topic(address, TOPIC, 6, 3)?;
+    ask::create_topic(&mut TcpStream::connect(address)?, TOPIC, 6, 3)?;
     trio.await_isrs(NODES[0], TOPIC)?;
     let epochs = || -> Result<(i32, i32)> {
         let leader_epochs = ask::partitions(address, TOPIC)?.iter().map(|partition| partition.leader_epoch.0).sum();

@@ -1,5 +1,6 @@
 //! Topics that come one at a time, and topics that come and go.
 
+use std::net::TcpStream;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -14,8 +15,9 @@ pub(in crate::bench) const TOPICS: Workload =
 pub(in crate::bench) const CHURN: Workload = Workload::of_klamm("churn", 1, |lab, _| Ok(Box::new(|| churn(lab))));
 
 fn one_by_one(lab: &Lab) -> Result<Vec<Figure>> {
-    let (node, started) = (lab.start(Broker::Klamm, &[])?, Instant::now());
-    (0..10_000).try_for_each(|number| ask::create_topic(node.address, &format!("topic-{number}"), 10, 1))?;
+    let node = lab.start(Broker::Klamm, &[])?;
+    let (mut stream, started) = (TcpStream::connect(node.address)?, Instant::now());
+    (0..10_000).try_for_each(|number| ask::create_topic(&mut stream, &format!("topic-{number}"), 10, 1))?;
     Ok(vec![Figure::time("10,000 topics, a request each", started.elapsed())])
 }
 

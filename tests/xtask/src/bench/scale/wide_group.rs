@@ -1,5 +1,6 @@
 //! Java clients on a topic of 100,000 partitions, whose group commits on all of them again and again.
 
+use std::net::TcpStream;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -19,7 +20,7 @@ const PARTITIONS: usize = 100_000;
 
 fn round(lab: &Lab) -> Result<Vec<Figure>> {
     let (mut node, mut figures, mut total) = (lab.start(Broker::Klamm, &[])?, Vec::new(), 0);
-    ask::create_topic(node.address, NAME, PARTITIONS as i32, 1)?;
+    ask::create_topic(&mut TcpStream::connect(node.address)?, NAME, PARTITIONS as i32, 1)?;
     for commits in [20, 180] {
         total += commits;
         let mut java = lab.java()?;
