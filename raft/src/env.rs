@@ -39,6 +39,14 @@ impl dyn Random + '_ {
     pub fn topic_id(&self) -> TopicId {
         TopicId(self.uuid())
     }
+
+    /// An id that shares its first half with `other`. Topics that are made together then lie together in the maps of
+    /// the image, where a change costs by the nodes that it touches.
+    pub fn topic_id_near(&self, other: TopicId) -> TopicId {
+        let mut id = self.uuid();
+        id.0[..8].copy_from_slice(&other.0.0[..8]);
+        TopicId(id)
+    }
 }
 
 /// Where a task runs.
@@ -95,6 +103,8 @@ pub trait Transport: Send + Sync {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
     use crate::testing::{Inline, Seeded};
 
@@ -102,6 +112,16 @@ mod tests {
     fn no_id_starts_with_a_dash() {
         let random: &dyn Random = &Seeded::new(1);
         assert!((0..2000).all(|_| !random.topic_id().to_string().starts_with('-')));
+    }
+
+    #[test]
+    fn ids_near_another_differ_and_sort_together() {
+        let random: &dyn Random = &Seeded::new(1);
+        let anchor = random.topic_id();
+        let near: BTreeSet<_> = (0..2000).map(|_| random.topic_id_near(anchor)).collect();
+        let span = near.first().unwrap()..=near.last().unwrap();
+        assert_eq!(near.len(), 2000);
+        assert!((0..2000).all(|_| !span.contains(&&random.topic_id())));
     }
 
     #[tokio::test]

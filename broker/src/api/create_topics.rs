@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use klamm_protocol::messages::create_topics::*;
-use klamm_protocol::{ApiError, ErrorCode};
+use klamm_protocol::{ApiError, ErrorCode, TopicId};
 use klamm_raft::controller::{CreateTopic, Layout, check_new_name};
 use klamm_raft::metadata::Configs;
 
@@ -20,6 +20,8 @@ pub(super) async fn handle(call: &Call<'_>, request: CreateTopicsRequest) -> Cre
     let asked = distinct(request.topics, |topic| topic.name.clone());
     let counts = asked.iter().filter(|(_, repeated)| !repeated).map(|(topic, _)| partition_count(call, topic));
     let is_excessive = is_past_strict_cap(call, counts);
+    let random = &call.broker.env.random;
+    let anchor = random.topic_id();
     let plans: Vec<_> = asked
         .iter()
         .map(|(topic, repeated)| match (is_excessive, repeated) {
@@ -27,7 +29,7 @@ pub(super) async fn handle(call: &Call<'_>, request: CreateTopicsRequest) -> Cre
                 Err(ErrorCode::POLICY_VIOLATION.because("Excessively large number of partitions per request."))
             }
             (_, true) => Err(duplicate_name()),
-            _ => plan(call, topic),
+            _ => plan(call, topic, random.topic_id_near(anchor)),
         })
         .collect();
     let outcomes = carry_out(call, &plans, request.validate_only, request.timeout_ms).await;
@@ -53,7 +55,7 @@ fn partition_count(call: &Call<'_>, topic: &CreatableTopic) -> usize {
 }
 
 /// Of several faults, Kafka reports the name's, then the settings', then the layout's.
-fn plan(call: &Call<'_>, topic: &CreatableTopic) -> Result<CreateTopic, ApiError> {
+fn plan(call: &Call<'_>, topic: &CreatableTopic, id: TopicId) -> Result<CreateTopic, ApiError> {
     check_new_name(call.image(), &topic.name)?;
     let spec = TopicSpec {
         name: topic.name.clone(),
@@ -62,7 +64,7 @@ fn plan(call: &Call<'_>, topic: &CreatableTopic) -> Result<CreateTopic, ApiError
         overrides: overrides(&topic.configs)?,
     };
     validate_topic_overrides(call.config(), &spec.overrides)?;
-    let command = spec.into_command(call.broker.env.random.topic_id(), call.config());
+    let command = spec.into_command(id, call.config());
     if topic.assignments.is_empty() {
         Ok(command)
     } else {

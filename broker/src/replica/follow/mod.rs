@@ -60,7 +60,7 @@ impl Fetchers {
     fn number_for(&self, replica: &Replica) -> u32 {
         const GOLDEN_RATIO: u32 = 0x9e37_79b9;
         let id = replica.id();
-        let spread = (id.partition.0 as u32 + u32::from(id.topic.0.0[0])).wrapping_mul(GOLDEN_RATIO);
+        let spread = (id.partition.0 as u32 + u32::from(id.topic.0.0[15])).wrapping_mul(GOLDEN_RATIO);
         ((u64::from(spread) * u64::from(self.per_leader)) >> u32::BITS) as u32
     }
 }
