@@ -27,7 +27,7 @@ use self::table::Table;
 use self::workload::Workload;
 use crate::project;
 
-const WORKLOADS: [Workload; 17] = [
+const WORKLOADS: [Workload; 18] = [
     start::WORKLOAD,
     takeover::WORKLOAD,
     load::WORKLOAD,
@@ -38,6 +38,7 @@ const WORKLOADS: [Workload; 17] = [
     cluster::SATURATION,
     scale::EMPTY,
     scale::MILLION,
+    scale::MANY_TOPICS,
     scale::CLIFF,
     scale::CHURN,
     scale::TOPICS,

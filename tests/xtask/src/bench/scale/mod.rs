@@ -7,7 +7,7 @@ mod topics;
 mod wide_group;
 
 pub(super) use connections::WORKLOAD as CONNECTIONS;
-pub(super) use partitions::{CLIFF, EMPTY, MILLION, NEIGHBOUR};
+pub(super) use partitions::{CLIFF, EMPTY, MANY_TOPICS, MILLION, NEIGHBOUR};
 pub(super) use retention::WORKLOAD as RETENTION;
 pub(super) use topics::{CHURN, TOPICS};
 pub(super) use wide_group::WORKLOAD as WIDE_GROUP;

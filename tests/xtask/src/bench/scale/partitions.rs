@@ -9,7 +9,11 @@ use crate::bench::workload::{Figure, Trial, Workload};
 use crate::klamm;
 
 pub(in crate::bench) const EMPTY: Workload = Workload::of_klamm("empty", 3, |lab, _| Ok(Box::new(|| empty(lab))));
-pub(in crate::bench) const MILLION: Workload = Workload::of_klamm("million", 3, |lab, _| Ok(Box::new(|| million(lab))));
+pub(in crate::bench) const MILLION: Workload =
+    Workload::of_klamm("million", 3, |lab, _| Ok(Box::new(|| million(lab, "1 topic", "--partitions 1M"))));
+pub(in crate::bench) const MANY_TOPICS: Workload = Workload::of_klamm("many-topics", 1, |lab, _| {
+    Ok(Box::new(|| million(lab, "100,000 topics", "--topics 100k --partitions 10")))
+});
 pub(in crate::bench) const CLIFF: Workload = Workload::of_klamm("cliff", 1, |lab, _| Ok(Box::new(|| cliff(lab))));
 pub(in crate::bench) const NEIGHBOUR: Workload = Workload::of_klamm("neighbour", 7, neighbour);
 
@@ -27,29 +31,27 @@ fn empty(lab: &Lab) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
-fn million(lab: &Lab) -> Result<Vec<Figure>> {
+fn million(lab: &Lab, layout: &str, options: &str) -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
-    for (layout, options) in [("1 topic", "--partitions 1M"), ("100,000 topics", "--topics 100k --partitions 10")] {
-        for (nodes, failover) in [(1, ""), (3, "--failover")] {
-            let (title, options) =
-                (format!("{layout}, {nodes}×"), format!("{options} --replicas {nodes} {ONE_RECORD_EACH}"));
-            let wanted = [
-                ("create", "s", "create_s"),
-                ("write", "s", "write_s"),
-                ("read", "s", "read_s"),
-                ("memory", "MiB", "resident_mib"),
-                ("idle CPU", "%", "idle_cpu_percent"),
-                ("delete", "s", "delete_s"),
-            ];
-            // Leaders look at each written partition once more, `replica.lag.time.max.ms` later.
-            let idle = if nodes > 1 { 30 } else { 5 };
-            figures.extend(Run::alone(lab, &format!("{options} --idle {idle}"))?.figures(&title, &wanted)?);
-            // Apart, so that the figures above are those of nodes that have written the records themselves.
-            let mut wanted =
-                vec![("clean restart", "s", "restart_s"), ("restart after `kill -9`", "s", "restart_after_kill_s")];
-            wanted.extend((nodes > 1).then_some(("failover", "s", "failover_s")));
-            figures.extend(Run::alone(lab, &format!("{options} --restart {failover}"))?.figures(&title, &wanted)?);
-        }
+    for (nodes, failover) in [(1, ""), (3, "--failover")] {
+        let (title, options) =
+            (format!("{layout}, {nodes}×"), format!("{options} --replicas {nodes} {ONE_RECORD_EACH}"));
+        let wanted = [
+            ("create", "s", "create_s"),
+            ("write", "s", "write_s"),
+            ("read", "s", "read_s"),
+            ("memory", "MiB", "resident_mib"),
+            ("idle CPU", "%", "idle_cpu_percent"),
+            ("delete", "s", "delete_s"),
+        ];
+        // Leaders look at each written partition once more, `replica.lag.time.max.ms` later.
+        let idle = if nodes > 1 { 30 } else { 5 };
+        figures.extend(Run::alone(lab, &format!("{options} --idle {idle}"))?.figures(&title, &wanted)?);
+        // Apart, so that the figures above are those of nodes that have written the records themselves.
+        let mut wanted =
+            vec![("clean restart", "s", "restart_s"), ("restart after `kill -9`", "s", "restart_after_kill_s")];
+        wanted.extend((nodes > 1).then_some(("failover", "s", "failover_s")));
+        figures.extend(Run::alone(lab, &format!("{options} --restart {failover}"))?.figures(&title, &wanted)?);
     }
     Ok(figures)
 }
