@@ -1,6 +1,6 @@
 //! Running a JVM until it has compiled its hot code.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -10,14 +10,16 @@ use crate::process::Process;
 
 /// A JVM is warm once its compiler threads take less than this share of its CPU time.
 const WARM_COMPILER_SHARE: f64 = 0.03;
-const MAX_ROUNDS: usize = 8;
+/// In time and not in rounds, since three JVMs on the same cores need many more rounds than one.
+const MAX_WARM_UP: Duration = Duration::from_secs(300);
 
 /// `round` gives the compiler threads' share. klamm has none, and so gets one round.
 pub(super) fn warm_up(broker: Broker, mut round: impl FnMut() -> Result<f64>) -> Result<()> {
-    for number in 1..=MAX_ROUNDS {
+    let began = Instant::now();
+    for number in 1.. {
         let share = round()?;
         eprintln!("{broker}, warm-up {number}: compiling took {:.1}% of its CPU", share * 100.0);
-        if share < WARM_COMPILER_SHARE {
+        if share < WARM_COMPILER_SHARE || began.elapsed() > MAX_WARM_UP {
             break;
         }
     }
