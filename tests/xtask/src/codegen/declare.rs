@@ -70,8 +70,9 @@ fn declare(name: &str, fields: &[Field], declarations: &mut Vec<Declaration>) {
 fn line(field: &Field) -> String {
     let tag = field.tag.map(|tag| format!("#{tag} ")).unwrap_or_default();
     let name = field.name.to_snake_case();
-    let first = field.versions.first.unwrap_or_default();
-    let last = field.versions.last.map(|last| format!("={last}")).unwrap_or_default();
+    let versions = field.versions.or(field.tagged_versions);
+    let first = versions.and_then(|versions| versions.first).unwrap_or_default();
+    let last = versions.and_then(|versions| versions.last).map(|last| format!("={last}")).unwrap_or_default();
     let plain = plain_type(field);
     let default = field.default.as_ref().map(|value| value.to_string().trim_matches('"').to_lowercase());
 
@@ -107,11 +108,11 @@ fn element_type<'a>(kind: &'a str, field: &Field) -> &'a str {
         "int16" if ends(&["producer_epoch"]) => "ProducerEpoch",
         "int32" if field.entity_type.as_deref() == Some("brokerId") || name == "node_id" => "NodeId",
         "int32" if ends(&["leader_epoch", "fetched_epoch"]) || name == "epoch" => "LeaderEpoch",
-        "int32" if ends(&["partition_index", "partition_indexes"]) => "PartitionIndex",
+        "int32" if ends(&["partition_index", "partition_indexes", "partition_ids"]) => "PartitionIndex",
         "int32" if matches!(name.as_str(), "index" | "partition" | "partition_id" | "partitions") => "PartitionIndex",
         "int64" if ends(&["producer_id"]) => "ProducerId",
         "int64" if ends(&["offset", "watermark"]) => "Offset",
-        "int64" if ends(&["timestamp", "append_time_ms"]) => "Timestamp",
+        "int64" if ends(&["timestamp", "timestamp_ms", "append_time_ms", "start_time_ms"]) => "Timestamp",
         "uuid" if ends(&["topic_id"]) => "TopicId",
         "int8" => "i8",
         "uint16" => "u16",

@@ -12,23 +12,28 @@ use heck::ToSnakeCase;
 use spec::Jars;
 
 /// The APIs that klamm speaks.
-const APIS: &str = "AlterConfigs AlterPartitionReassignments AlterReplicaLogDirs ApiVersions CreateAcls CreatePartitions CreateTopics DeleteAcls \
-    DeleteGroups DeleteRecords DeleteTopics DescribeAcls DescribeCluster DescribeConfigs DescribeGroups \
-    DescribeLogDirs DescribeQuorum DescribeTopicPartitions ElectLeaders Fetch FindCoordinator Heartbeat IncrementalAlterConfigs InitProducerId \
-    JoinGroup LeaveGroup ListConfigResources ListGroups ListOffsets Metadata OffsetCommit OffsetDelete OffsetFetch \
-    ListPartitionReassignments OffsetForLeaderEpoch Produce SyncGroup UnregisterBroker UpdateFeatures";
+const APIS: &str = "\
+    AddOffsetsToTxn AddPartitionsToTxn AlterConfigs AlterPartitionReassignments AlterReplicaLogDirs ApiVersions \
+    ConsumerGroupDescribe ConsumerGroupHeartbeat CreateAcls CreatePartitions CreateTopics DeleteAcls DeleteGroups \
+    DeleteRecords DeleteTopics DescribeAcls DescribeCluster DescribeConfigs DescribeGroups DescribeLogDirs \
+    DescribeProducers DescribeQuorum DescribeTopicPartitions DescribeTransactions ElectLeaders EndTxn Fetch \
+    FindCoordinator Heartbeat IncrementalAlterConfigs InitProducerId JoinGroup LeaveGroup ListConfigResources \
+    ListGroups ListOffsets ListPartitionReassignments ListTransactions Metadata OffsetCommit OffsetDelete \
+    OffsetFetch OffsetForLeaderEpoch Produce SyncGroup TxnOffsetCommit UnregisterBroker UpdateFeatures \
+    WriteTxnMarkers";
 
 /// Messages that travel inside others, by the module that they go to.
 const EMBEDDED: &[(&str, &[&str])] = &[
     ("consumer_offsets", &["OffsetCommitKey", "OffsetCommitValue", "GroupMetadataKey", "GroupMetadataValue"]),
     ("consumer_protocol", &["ConsumerProtocolSubscription"]),
+    ("transaction_state", &["TransactionLogKey", "TransactionLogValue"]),
 ];
 
 const PREAMBLE: &str = "// Derived from Kafka's message specs by `cargo xtask codegen`. Do not edit.\n\n";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// A directory with Kafka's kafka-clients and kafka-group-coordinator jars
+    /// A directory with Kafka's jars: the clients', and those of the group and transaction coordinators
     jars: PathBuf,
 }
 

@@ -34,7 +34,9 @@ pub(super) struct Field {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: String,
-    pub versions: Versions,
+    /// A tagged field may give only its tagged versions.
+    pub versions: Option<Versions>,
+    pub tagged_versions: Option<Versions>,
     pub nullable_versions: Option<Versions>,
     pub tag: Option<u32>,
     pub default: Option<serde_json::Value>,
