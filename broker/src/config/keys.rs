@@ -202,6 +202,32 @@ settings! {
     /// Memory for a node's groups, members and offsets. An offset counts about 150 bytes. New groups get three quarters.
     MAX_GROUP_BYTES: i64 = fixed("klamm.max.group.bytes").default("2147483648").at_least(1);
 
+    /// Partitions of `__transaction_state`, when it is created.
+    TRANSACTION_STATE_LOG_NUM_PARTITIONS: i32 = fixed("transaction.state.log.num.partitions").default("50").at_least(1);
+    /// Replicas of `__transaction_state`. Unset, it is the number of nodes, up to 3.
+    TRANSACTION_STATE_LOG_REPLICATION_FACTOR: i16 =
+        fixed("transaction.state.log.replication.factor").default("1").at_least(1);
+    /// The `min.insync.replicas` of `__transaction_state`, when it is created.
+    TRANSACTION_STATE_LOG_MIN_ISR: i32 = fixed("transaction.state.log.min.isr").default("2").at_least(1);
+    /// The segment size of `__transaction_state`, when it is created.
+    TRANSACTION_STATE_LOG_SEGMENT_BYTES: i32 =
+        fixed("transaction.state.log.segment.bytes").default("104857600").at_least(1);
+    /// The longest time-out that a producer may ask for its transactions.
+    TRANSACTION_MAX_TIMEOUT_MS: i32 = fixed("transaction.max.timeout.ms").default("900000").at_least(1);
+    /// How often transactions are checked for their time-out.
+    TRANSACTION_ABORT_INTERVAL_MS: i32 =
+        fixed("transaction.abort.timed.out.transaction.cleanup.interval.ms").default("10000").at_least(1);
+    /// How long a transactional id outlives its last transaction.
+    TRANSACTIONAL_ID_EXPIRATION_MS: i32 = fixed("transactional.id.expiration.ms").default("604800000").at_least(1);
+    /// How often transactional ids are checked for expiry.
+    TRANSACTION_EXPIRY_INTERVAL_MS: i32 =
+        fixed("transaction.remove.expired.transaction.cleanup.interval.ms").default("3600000").at_least(1);
+    /// Whether a write under the old transaction protocol is checked with its coordinator. Without that, one can hang.
+    TRANSACTION_PARTITION_VERIFICATION_ENABLE: bool =
+        dynamic("transaction.partition.verification.enable").default("true");
+    /// Memory for a node's transactional ids. One counts about 500 bytes, and each of its partitions 16.
+    MAX_TRANSACTION_BYTES: i64 = fixed("klamm.max.transaction.bytes").default("1073741824").at_least(1);
+
     /// With `delete`, retention removes old records. With `compact`, records need keys, and the last of each key is kept.
     CLEANUP_POLICY: Vec<String> =
         topic("cleanup.policy", "log.cleanup.policy").default("delete").one_of(&["compact", "delete"]);

@@ -5,7 +5,7 @@ use std::path::{self, PathBuf};
 
 use klamm_protocol::{ClusterId, NodeId};
 use klamm_raft::controller::check_name;
-use klamm_raft::metadata::Endpoint;
+use klamm_raft::metadata::{CONSUMER_OFFSETS, Endpoint, TRANSACTION_STATE};
 use tracing::{info, warn};
 
 use super::{
@@ -49,22 +49,47 @@ impl NodeConfig {
         let log_dirs = Value::List(vec![self.data_dir.display().to_string()]);
         let mut values =
             vec![(keys::NODE_ID.name(), id.clone()), (keys::BROKER_ID.name(), id), (keys::LOG_DIRS.name(), log_dirs)];
-        let key = keys::OFFSETS_TOPIC_REPLICATION_FACTOR.name();
-        if cluster_size > 1 && !self.broker.is_set(key) {
-            values.push((key, Value::Integer(cluster_size.min(MAX_INTERNAL_REPLICAS) as i64)));
+        for key in [keys::OFFSETS_TOPIC_REPLICATION_FACTOR, keys::TRANSACTION_STATE_LOG_REPLICATION_FACTOR] {
+            if cluster_size > 1 && !self.broker.is_set(key.name()) {
+                values.push((key.name(), Value::Integer(cluster_size.min(MAX_INTERNAL_REPLICAS) as i64)));
+            }
         }
         Self { broker: self.broker.with_static(values), ..self }
     }
 
-    /// How many replicas `__consumer_offsets` gets. A broker that is no controller cannot tell the size of its cluster
-    /// from its settings, and goes by the brokers that have registered.
-    pub(crate) fn offsets_replicas(&self, registered_brokers: usize) -> i16 {
-        let key = keys::OFFSETS_TOPIC_REPLICATION_FACTOR;
-        if self.quorum.is_controller || self.broker.is_set(key.name()) {
-            self.broker.get(key)
-        } else {
-            registered_brokers.min(MAX_INTERNAL_REPLICAS) as i16
-        }
+    /// The topic that a coordinator of this name keeps its state in.
+    pub(crate) fn internal_topic(&self, name: &str, registered_brokers: usize) -> Option<TopicSpec> {
+        let config = &self.broker;
+        let (partitions, replicas, overrides) = match name {
+            CONSUMER_OFFSETS => (
+                keys::OFFSETS_TOPIC_NUM_PARTITIONS,
+                keys::OFFSETS_TOPIC_REPLICATION_FACTOR,
+                vec![
+                    ("compression.type", "producer".into()),
+                    ("segment.bytes", config.get(keys::OFFSETS_TOPIC_SEGMENT_BYTES).to_string()),
+                ],
+            ),
+            TRANSACTION_STATE => (
+                keys::TRANSACTION_STATE_LOG_NUM_PARTITIONS,
+                keys::TRANSACTION_STATE_LOG_REPLICATION_FACTOR,
+                vec![
+                    ("compression.type", "uncompressed".into()),
+                    ("min.insync.replicas", config.get(keys::TRANSACTION_STATE_LOG_MIN_ISR).to_string()),
+                    ("segment.bytes", config.get(keys::TRANSACTION_STATE_LOG_SEGMENT_BYTES).max(1 << 20).to_string()),
+                    ("unclean.leader.election.enable", "false".into()),
+                ],
+            ),
+            _ => return None,
+        };
+        // A broker that is no controller cannot tell the size of its cluster from its settings.
+        let knows_replicas = self.quorum.is_controller || config.is_set(replicas.name());
+        let registered = registered_brokers.min(MAX_INTERNAL_REPLICAS) as i16;
+        Some(TopicSpec {
+            name: name.into(),
+            partitions: Some(config.get(partitions)),
+            replicas: Some(if knows_replicas { config.get(replicas) } else { registered }),
+            overrides: overrides.into_iter().map(|(key, value)| (key.into(), value)).collect(),
+        })
     }
 
     /// Whether the settings keep this listener for followers, apart from the one that clients are given.

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use klamm_protocol::TopicId;
 use klamm_raft::controller::{CreateTopic, Layout};
-use klamm_raft::metadata::{CONSUMER_OFFSETS, Configs};
+use klamm_raft::metadata::{CONSUMER_OFFSETS, Configs, TRANSACTION_STATE};
 
 use super::{BrokerConfig, keys};
 
@@ -34,8 +34,8 @@ impl TopicSpec {
 
     /// What the controller needs to create it, with the broker's defaults filled in.
     pub(crate) fn into_command(mut self, id: TopicId, broker: &BrokerConfig) -> CreateTopic {
-        // Whoever creates it, retention must not take the offsets of groups that seldom commit.
-        if self.name == CONSUMER_OFFSETS {
+        // Whoever creates it, retention must not take a coordinator's state that seldom changes.
+        if [CONSUMER_OFFSETS, TRANSACTION_STATE].contains(&&*self.name) {
             self.overrides.entry("cleanup.policy".into()).or_insert_with(|| "compact".into());
         }
         let layout = Layout::Spread {

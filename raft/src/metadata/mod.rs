@@ -22,4 +22,4 @@ pub use partition::{Partition, Replicas};
 pub use partitions::Partitions;
 pub use policy::Policy;
 pub(crate) use pool::ReplicaPool;
-pub use topic::{CONSUMER_OFFSETS, Topic, is_internal};
+pub use topic::{CONSUMER_OFFSETS, TRANSACTION_STATE, Topic, is_internal};

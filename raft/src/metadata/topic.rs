@@ -7,6 +7,7 @@ use klamm_protocol::TopicId;
 use super::{Configs, Partitions};
 
 pub const CONSUMER_OFFSETS: &str = "__consumer_offsets";
+pub const TRANSACTION_STATE: &str = "__transaction_state";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Topic {
@@ -30,5 +31,5 @@ impl Topic {
 
 /// Whether Kafka keeps this name for a coordinator's state.
 pub fn is_internal(name: &str) -> bool {
-    matches!(name, CONSUMER_OFFSETS | "__transaction_state" | "__share_group_state")
+    matches!(name, CONSUMER_OFFSETS | TRANSACTION_STATE | "__share_group_state")
 }

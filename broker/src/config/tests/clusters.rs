@@ -6,13 +6,16 @@ const COMBINED: &str = "listeners=PLAINTEXT://:1,C://:2 controller.listener.name
 const ONLY_BROKER: &str = "process.roles=broker controller.quorum.bootstrap.servers=a:2";
 
 #[test]
-fn the_offsets_topic_fits_the_cluster_unless_it_is_set() {
+fn the_internal_topics_fit_the_cluster_unless_they_are_set() {
     let voters = format!("{COMBINED} controller.quorum.voters=1@a:2,2@b:2");
-    assert_eq!(node("").offsets_replicas(1), 1);
-    assert_eq!(node(&voters).offsets_replicas(1), 2);
-    assert_eq!(node(&format!("{voters},3@c:2,4@d:2")).offsets_replicas(1), 3);
-    assert_eq!([2, 5].map(|brokers| node(ONLY_BROKER).offsets_replicas(brokers)), [2, 3]);
-    assert_eq!(node(&format!("{ONLY_BROKER} offsets.topic.replication.factor=4")).offsets_replicas(2), 4);
+    for (topic, setting) in [("__consumer_offsets", "offsets.topic"), ("__transaction_state", "transaction.state.log")] {
+        let replicas = |text: &str, brokers| node(text).internal_topic(topic, brokers).unwrap().replicas.unwrap();
+        assert_eq!(replicas("", 1), 1);
+        assert_eq!(replicas(&voters, 1), 2);
+        assert_eq!(replicas(&format!("{voters},3@c:2,4@d:2"), 1), 3);
+        assert_eq!([2, 5].map(|brokers| replicas(ONLY_BROKER, brokers)), [2, 3]);
+        assert_eq!(replicas(&format!("{ONLY_BROKER} {setting}.replication.factor=4"), 2), 4);
+    }
 }
 
 #[test]
