@@ -5,7 +5,7 @@
 #[macro_use]
 mod schema;
 
-pub use schema::{ApiKey, Message, Request};
+pub use schema::{ApiKey, Message, Request, TaggedStruct};
 
 pub mod add_offsets_to_txn;
 pub mod add_partitions_to_txn;
@@ -15,6 +15,7 @@ pub mod alter_replica_log_dirs;
 pub mod api_versions;
 pub mod consumer_group_describe;
 pub mod consumer_group_heartbeat;
+pub mod consumer_group_records;
 pub mod consumer_offsets;
 pub mod consumer_protocol;
 pub mod create_acls;

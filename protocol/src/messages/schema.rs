@@ -150,11 +150,26 @@ impl<T: Struct> crate::wire::Nullable for T {
     }
 }
 
+/// A tagged struct that may be null. Here the byte for null is 0, and not -1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaggedStruct<T>(pub Option<T>);
+
+impl<T: Struct> Wire for TaggedStruct<T> {
+    fn encode(&self, writer: &mut Writer) {
+        writer.put(&self.0.is_some());
+        self.0.iter().for_each(|value| value.encode(writer));
+    }
+
+    fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        reader.get::<bool>()?.then(|| reader.get()).transpose().map(Self)
+    }
+}
+
 /// What the declarations refer to.
 pub(super) mod prelude {
     pub(crate) use bytes::Bytes;
 
-    pub(crate) use super::{ApiKey, Message, Request, Struct};
+    pub(crate) use super::{ApiKey, Message, Request, Struct, TaggedStruct};
     pub(crate) use crate::wire::{DecodeError, Format, Reader, Records, Streamed, Wire, Writer};
     pub(crate) use crate::{
         ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, ProducerEpoch, ProducerId, Timestamp, TopicId, Uuid,

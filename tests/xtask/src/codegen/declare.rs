@@ -84,6 +84,11 @@ fn line(field: &Field) -> String {
         };
         return format!("{tag}{name}: {plain} [{first}..{last}]{default}");
     };
+    if field.tag.is_some() && field.fields.is_some() && !field.kind.starts_with("[]") {
+        return format!(
+            "{tag}{name}: TaggedStruct<{plain}> [{first}..{last}] = TaggedStruct(Some({plain}::default()))"
+        );
+    }
     let nullable = if nullable_from > first { format!(" nullable {nullable_from}") } else { String::new() };
     let empty = plain.split('<').next().unwrap_or_default();
     let default =
@@ -107,7 +112,9 @@ fn element_type<'a>(kind: &'a str, field: &Field) -> &'a str {
         "int16" if ends(&["error_code"]) => "ErrorCode",
         "int16" if ends(&["producer_epoch"]) => "ProducerEpoch",
         "int32" if field.entity_type.as_deref() == Some("brokerId") || name == "node_id" => "NodeId",
-        "int32" if ends(&["leader_epoch", "fetched_epoch"]) || name == "epoch" => "LeaderEpoch",
+        "int32" if ends(&["leader_epoch", "fetched_epoch"]) => "LeaderEpoch",
+        // A leader's epoch may be unknown, and a group's never is.
+        "int32" if name == "epoch" && field.default.is_some() => "LeaderEpoch",
         "int32" if ends(&["partition_index", "partition_indexes", "partition_ids"]) => "PartitionIndex",
         "int32" if matches!(name.as_str(), "index" | "partition" | "partition_id" | "partitions") => "PartitionIndex",
         "int64" if ends(&["producer_id"]) => "ProducerId",

@@ -24,6 +24,21 @@ const APIS: &str = "\
 
 /// Messages that travel inside others, by the module that they go to.
 const EMBEDDED: &[(&str, &[&str])] = &[
+    (
+        "consumer_group_records",
+        &[
+            "ConsumerGroupMetadataKey",
+            "ConsumerGroupMetadataValue",
+            "ConsumerGroupMemberMetadataKey",
+            "ConsumerGroupMemberMetadataValue",
+            "ConsumerGroupTargetAssignmentMetadataKey",
+            "ConsumerGroupTargetAssignmentMetadataValue",
+            "ConsumerGroupTargetAssignmentMemberKey",
+            "ConsumerGroupTargetAssignmentMemberValue",
+            "ConsumerGroupCurrentMemberAssignmentKey",
+            "ConsumerGroupCurrentMemberAssignmentValue",
+        ],
+    ),
     ("consumer_offsets", &["OffsetCommitKey", "OffsetCommitValue", "GroupMetadataKey", "GroupMetadataValue"]),
     ("consumer_protocol", &["ConsumerProtocolSubscription"]),
     ("transaction_state", &["TransactionLogKey", "TransactionLogValue"]),
@@ -53,7 +68,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let directory = crate::root().join("protocol/src/messages");
     let mut index = format!(
         "//! Kafka's messages, a module for each API. `schema` explains the notation.\n\n{PREAMBLE}\
-         #[macro_use]\nmod schema;\n\npub use schema::{{ApiKey, Message, Request}};\n\n"
+         #[macro_use]\nmod schema;\n\npub use schema::{{ApiKey, Message, Request, TaggedStruct}};\n\n"
     );
     for (module, text) in modules {
         fs::write(
