@@ -1,4 +1,4 @@
-//! DescribeGroups 0 to 6: each group's state and members. An unknown group is `Dead`, which is an error from version 6.
+//! DescribeGroups 0 to 6: each classic group's state and members. Any other is `Dead`, an error from version 6.
 
 use std::collections::BTreeSet;
 
@@ -23,9 +23,11 @@ pub(super) async fn handle(call: &Call<'_>, mut request: DescribeGroupsRequest) 
             Err(ErrorCode::GROUP_ID_NOT_FOUND) if version < 6 => {
                 DescribedGroup { authorized_operations, ..dead(group_id) }
             }
-            Err(error_code @ ErrorCode::GROUP_ID_NOT_FOUND) => {
-                DescribedGroup { error_code, error_message: Some("The group does not exist.".into()), ..dead(group_id) }
-            }
+            Err(error_code @ ErrorCode::GROUP_ID_NOT_FOUND) => DescribedGroup {
+                error_code,
+                error_message: Some("No classic group has this id.".into()),
+                ..dead(group_id)
+            },
             Err(error_code) => DescribedGroup { error_code, group_id, ..Default::default() },
         })
     });

@@ -22,6 +22,8 @@ mod offset_for_leader_epoch;
 mod produce;
 
 // Groups and their offsets.
+mod consumer_group_describe;
+mod consumer_group_heartbeat;
 mod delete_groups;
 mod describe_groups;
 mod find_coordinator;

@@ -1,5 +1,5 @@
 //! OffsetCommit 2 to 10: stores a group's offsets, and answers once they have committed. Partitions fail one by one.
-//! Version 10 names topics by id.
+//! Members under the consumer protocol need version 9. Version 10 names topics by id.
 
 use std::sync::Arc;
 
@@ -15,12 +15,13 @@ const MAX_INLINE_PARTITIONS: usize = 2000;
 pub(super) async fn handle(call: &Call<'_>, request: OffsetCommitRequest) -> Reply<OffsetCommitResponse> {
     let (version, request) = (call.version, Arc::new(request));
     let naming = if version >= 10 { Naming::ById } else { Naming::ByName };
+    let knows_member_epochs = version >= 9;
     let committed = if request.topics.iter().map(|topic| topic.partitions.len()).sum::<usize>() <= MAX_INLINE_PARTITIONS
     {
-        call.broker.groups.commit(request.clone(), naming)
+        call.broker.groups.commit(request.clone(), naming, knows_member_epochs)
     } else {
         let (broker, request) = (call.broker.clone(), request.clone());
-        call.broker.env.threads.run(move || broker.groups.commit(request, naming)).await
+        call.broker.env.threads.run(move || broker.groups.commit(request, naming, knows_member_epochs)).await
     };
     Reply::later(async move {
         let mut response = committed.await.unwrap_or_else(|code| commit_response(&request, |_| move |_: &_| code));

@@ -1,5 +1,5 @@
 //! OffsetFetch 1 to 10: gives committed offsets, or -1 where there is none. From version 2, null topics stand for all.
-//! From version 8 a request has many groups, and version 10 names topics by id.
+//! From version 8 a request has many groups, from 9 it may name a member, and version 10 names topics by id.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;

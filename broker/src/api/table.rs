@@ -53,11 +53,13 @@ apis! {
     sync_group: SyncGroupRequest,
     heartbeat: HeartbeatRequest,
     leave_group: LeaveGroupRequest,
+    consumer_group_heartbeat: ConsumerGroupHeartbeatRequest,
     offset_commit: OffsetCommitRequest,
     offset_fetch: OffsetFetchRequest,
     offset_delete: OffsetDeleteRequest,
     list_groups: ListGroupsRequest,
     describe_groups: DescribeGroupsRequest,
+    consumer_group_describe: ConsumerGroupDescribeRequest,
     delete_groups: DeleteGroupsRequest,
 
     api_versions: ApiVersionsRequest,

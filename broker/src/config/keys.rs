@@ -197,8 +197,20 @@ settings! {
     GROUP_MIN_SESSION_TIMEOUT_MS: i32 = fixed("group.min.session.timeout.ms").default("6000").at_least(0);
     /// The longest session timeout that a member may ask for.
     GROUP_MAX_SESSION_TIMEOUT_MS: i32 = fixed("group.max.session.timeout.ms").default("1800000").at_least(0);
-    /// The most members in a group.
+    /// The most members in a classic group.
     GROUP_MAX_SIZE: i32 = fixed("group.max.size").default(INT_MAX).at_least(1);
+    /// How often members under the consumer protocol send heartbeats, and so how soon they hear of a change.
+    CONSUMER_HEARTBEAT_INTERVAL_MS: i32 =
+        fixed("group.consumer.heartbeat.interval.ms").default("5000").friendly("250").at_least(1);
+    /// How long such a member may be silent before it is removed.
+    CONSUMER_SESSION_TIMEOUT_MS: i32 = fixed("group.consumer.session.timeout.ms").default("45000").at_least(1);
+    /// The least time between two assignments of such a group.
+    CONSUMER_ASSIGNMENT_INTERVAL_MS: i32 =
+        dynamic("group.consumer.assignment.interval.ms").default("1000").friendly("0").at_least(0);
+    /// The assignors that such members may ask for, of `uniform` and `range`. The first is the default.
+    CONSUMER_ASSIGNORS: Vec<String> = fixed("group.consumer.assignors").default("uniform,range");
+    /// The most members in such a group.
+    CONSUMER_MAX_SIZE: i32 = fixed("group.consumer.max.size").default(INT_MAX).at_least(1);
     /// Memory for a node's groups, members and offsets. An offset counts about 150 bytes. New groups get three quarters.
     MAX_GROUP_BYTES: i64 = fixed("klamm.max.group.bytes").default("2147483648").at_least(1);
 

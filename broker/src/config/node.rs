@@ -180,6 +180,12 @@ impl Settings {
         if broker.get(min) > broker.get(max) {
             return Err(self.refuse(culprit, reason));
         }
+        let (heartbeat, session) = (keys::CONSUMER_HEARTBEAT_INTERVAL_MS, keys::CONSUMER_SESSION_TIMEOUT_MS);
+        let culprit = if self.is_given(&session) { session.name() } else { heartbeat.name() };
+        let reason = format!("{} must be below {}", heartbeat.name(), session.name());
+        if broker.get(heartbeat) >= broker.get(session) {
+            return Err(self.refuse(culprit, reason));
+        }
         if broker.get(keys::MIN_COMPACTION_LAG_MS) > broker.get(keys::MAX_COMPACTION_LAG_MS) {
             let reason = format!("it is above {}", keys::MAX_COMPACTION_LAG_MS.name());
             return Err(self.refuse(keys::MIN_COMPACTION_LAG_MS.name(), reason));

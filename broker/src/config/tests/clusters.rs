@@ -8,7 +8,8 @@ const ONLY_BROKER: &str = "process.roles=broker controller.quorum.bootstrap.serv
 #[test]
 fn the_internal_topics_fit_the_cluster_unless_they_are_set() {
     let voters = format!("{COMBINED} controller.quorum.voters=1@a:2,2@b:2");
-    for (topic, setting) in [("__consumer_offsets", "offsets.topic"), ("__transaction_state", "transaction.state.log")] {
+    for (topic, setting) in [("__consumer_offsets", "offsets.topic"), ("__transaction_state", "transaction.state.log")]
+    {
         let replicas = |text: &str, brokers| node(text).internal_topic(topic, brokers).unwrap().replicas.unwrap();
         assert_eq!(replicas("", 1), 1);
         assert_eq!(replicas(&voters, 1), 2);

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use klamm_protocol::ErrorCode;
+use klamm_protocol::messages::consumer_group_describe::DescribedGroup as DescribedConsumers;
 use klamm_protocol::messages::describe_groups::DescribedGroup;
 use klamm_protocol::messages::list_groups::{ListGroupsRequest, ListedGroup};
+use klamm_raft::metadata::Image;
 
+use super::membership::Membership;
 use super::shard::Shard;
 use crate::coordinator::machine::Step;
 
@@ -35,7 +38,17 @@ impl Shard {
     }
 
     pub(super) fn describe(&self, id: &str) -> Result<DescribedGroup, ErrorCode> {
-        self.groups.get(id).map(|group| group.membership.described()).ok_or(ErrorCode::GROUP_ID_NOT_FOUND)
+        match self.groups.get(id).map(|group| &group.membership) {
+            Some(Membership::Classic(group)) => Ok(group.described()),
+            _ => Err(ErrorCode::GROUP_ID_NOT_FOUND),
+        }
+    }
+
+    pub(super) fn describe_consumers(&self, id: &str, image: &Image) -> Result<DescribedConsumers, ErrorCode> {
+        match self.groups.get(id).map(|group| &group.membership) {
+            Some(Membership::Consumer(group)) => Ok(group.described(image)),
+            _ => Err(ErrorCode::GROUP_ID_NOT_FOUND),
+        }
     }
 
     pub(super) fn delete_group(&mut self, id: &str, step: &mut Step<'_>) -> Result<(), ErrorCode> {

@@ -6,7 +6,7 @@ use klamm_protocol::Timestamp;
 use klamm_protocol::messages::consumer_offsets::OffsetCommitValue;
 
 use super::GroupId;
-use super::classic::Retention;
+use super::offsets::Retention;
 use super::shard::{Group, Shard};
 use crate::coordinator::machine::Step;
 

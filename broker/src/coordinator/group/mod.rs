@@ -4,11 +4,15 @@
 
 mod admin_requests;
 mod classic;
+mod committer;
+mod consumer;
 mod expiry;
 mod member_requests;
+mod membership;
 mod memory;
 mod offset_requests;
 mod offsets;
+mod presence;
 mod records;
 mod rules;
 mod shard;
@@ -19,7 +23,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use klamm_protocol::ErrorCode;
+use klamm_protocol::messages::consumer_group_describe::DescribedGroup as DescribedConsumers;
 use klamm_protocol::messages::describe_groups::DescribedGroup;
 use klamm_protocol::messages::heartbeat::HeartbeatRequest;
 use klamm_protocol::messages::join_group::JoinGroupResponse;
@@ -29,12 +33,15 @@ use klamm_protocol::messages::offset_commit::{OffsetCommitRequest, OffsetCommitR
 use klamm_protocol::messages::offset_delete::{OffsetDeleteRequest, OffsetDeleteResponseTopic};
 use klamm_protocol::messages::offset_fetch::{OffsetFetchRequestGroup, OffsetFetchResponseTopics};
 use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupResponse};
+use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, TopicChange};
 use klamm_storage::DataDir;
 use parking_lot::Mutex;
 
 use self::admin_requests::Filter;
 pub(crate) use self::classic::{Join, refused_join};
+use self::consumer::Answer;
+pub(crate) use self::consumer::Heartbeat;
 pub(crate) use self::offset_requests::{Naming, commit_response, no_offset};
 use self::rules::Rules;
 use self::shard::Shard;
@@ -45,6 +52,7 @@ use crate::net::{ClosedBy, ConnectionId};
 use crate::replica::Replicas;
 
 type GroupId = Arc<str>;
+type MemberId = Arc<str>;
 
 /// The most that one commit or assignment may write where `max.message.bytes` does not apply. A million offsets take
 /// about 100 MB.
@@ -82,11 +90,22 @@ impl Groups {
 
     /// The replicas must have seen `image`. One thread at a time may call this.
     pub(crate) fn on_image(&self, previous: &Image, image: &Arc<Image>) {
-        let deleted: BTreeSet<&str> = image
-            .topic_changes_since(previous)
-            .filter_map(|change| if let TopicChange::Deleted(topic) = change { Some(&*topic.name) } else { None })
-            .collect();
+        let (mut changed, mut deleted) = (BTreeSet::<&str>::new(), BTreeSet::<&str>::new());
+        for change in image.topic_changes_since(previous) {
+            let topic = match change {
+                TopicChange::Changed { old, new } if old.partitions.len() == new.partitions.len() => continue,
+                TopicChange::Created(topic) | TopicChange::Changed { new: topic, .. } => topic,
+                TopicChange::Deleted(topic) => {
+                    deleted.insert(&topic.name);
+                    topic
+                }
+            };
+            changed.insert(&topic.name);
+        }
         self.driver.on_image(View { image: image.clone(), max_write_bytes: self.max_write_bytes() }, |shard, step| {
+            if !changed.is_empty() {
+                shard.on_topics(&changed, step.image);
+            }
             if !deleted.is_empty() {
                 shard.drop_offsets_of_lost_topics(|topic| deleted.contains(topic), step);
             }
@@ -134,12 +153,26 @@ impl Groups {
         self.driver.call(&request.group_id.clone(), move |shard, step| shard.heartbeat(connection, &request, step))
     }
 
+    /// Fails at once for a request that no group would take.
+    pub(crate) fn consumer_heartbeat(&self, heartbeat: Heartbeat) -> Result<Pending<Answer>, ApiError> {
+        let heartbeat = heartbeat.check(&self.rules.consumer.assignors)?;
+        self.track(heartbeat.sent.connection);
+        let id = heartbeat.sent.request.group_id.clone();
+        Ok(self.driver.call(&id, move |shard, step| Ok(shard.consumer_heartbeat(&heartbeat, step))))
+    }
+
     pub(crate) fn leave(&self, id: String, members: Vec<MemberIdentity>) -> Pending<Vec<MemberResponse>> {
         self.driver.call(&id.clone(), move |shard, step| Ok(shard.leave(&id, members, step)))
     }
 
-    pub(crate) fn commit(&self, request: Arc<OffsetCommitRequest>, naming: Naming) -> Pending<OffsetCommitResponse> {
-        self.driver.call(&request.group_id.clone(), move |shard, step| Ok(shard.commit(&request, naming, step)))
+    pub(crate) fn commit(
+        &self,
+        request: Arc<OffsetCommitRequest>,
+        naming: Naming,
+        knows_member_epochs: bool,
+    ) -> Pending<OffsetCommitResponse> {
+        let id = request.group_id.clone();
+        self.driver.call(&id, move |shard, step| Ok(shard.commit(&request, naming, knows_member_epochs, step)))
     }
 
     pub(crate) fn fetch(
@@ -147,7 +180,7 @@ impl Groups {
         request: Arc<OffsetFetchRequestGroup>,
         naming: Naming,
     ) -> Pending<Vec<OffsetFetchResponseTopics>> {
-        self.driver.call(&request.group_id.clone(), move |shard, step| Ok(shard.fetch(&request, naming, step.image)))
+        self.driver.call(&request.group_id.clone(), move |shard, step| shard.fetch(&request, naming, step.image))
     }
 
     pub(crate) fn delete_offsets(&self, request: OffsetDeleteRequest) -> Pending<Vec<OffsetDeleteResponseTopic>> {
@@ -162,6 +195,13 @@ impl Groups {
 
     pub(crate) fn describe(&self, id: String) -> Pending<DescribedGroup> {
         self.driver.call(&id.clone(), move |shard, _| shard.describe(&id))
+    }
+
+    pub(crate) fn describe_consumers(&self, id: String) -> Pending<DescribedConsumers> {
+        if id.is_empty() {
+            return Pending::refusal(ErrorCode::INVALID_GROUP_ID);
+        }
+        self.driver.call(&id.clone(), move |shard, step| shard.describe_consumers(&id, step.image))
     }
 
     pub(crate) fn delete(&self, id: String) -> Pending<()> {

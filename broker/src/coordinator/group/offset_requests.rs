@@ -14,9 +14,10 @@ use klamm_protocol::messages::offset_fetch::{
     OffsetFetchRequestGroup, OffsetFetchRequestTopics, OffsetFetchResponsePartitions, OffsetFetchResponseTopics,
 };
 use klamm_protocol::records::BatchHeader;
-use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp, TopicId};
+use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp, TopicId, TopicPartition};
 use klamm_raft::metadata::{Image, Topic};
 
+use super::committer::Committer;
 use super::offsets::Offsets;
 use super::records::OFFSET_RECORD_OVERHEAD_BYTES;
 use super::shard::Shard;
@@ -70,6 +71,7 @@ impl Shard {
         &mut self,
         request: &OffsetCommitRequest,
         naming: Naming,
+        knows_member_epochs: bool,
         step: &mut Step<'_>,
     ) -> OffsetCommitResponse {
         let image = step.image;
@@ -87,7 +89,16 @@ impl Shard {
             .collect();
 
         // As on Kafka, a commit of nothing known does not reach the group, and so creates none.
-        let stored = if known.is_empty() { Ok(()) } else { self.store_offsets(request, &known, fits, step) };
+        let stored = if known.is_empty() {
+            Ok(())
+        } else {
+            let partitions = known.iter().flat_map(|known| {
+                let fitting = known.partitions().filter(|partition| fits(partition));
+                fitting.map(|it| TopicPartition { topic: known.topic.id, partition: it.partition_index })
+            });
+            self.admit_commit(&request.group_id, &Committer::of(request, knows_member_epochs), partitions, step)
+                .and_then(|()| self.store_offsets(request, &known, fits, step))
+        };
         commit_response(request, |asked| {
             let topic = find(asked);
             move |partition: &OffsetCommitRequestPartition| match (topic, stored) {
@@ -100,6 +111,19 @@ impl Shard {
         })
     }
 
+    /// Says whether `committer` may commit all of `partitions` to a group, under whichever protocol. A group that does
+    /// not exist takes commits from outsiders.
+    pub(super) fn admit_commit(
+        &mut self,
+        id: &str,
+        committer: &Committer<'_>,
+        partitions: impl Iterator<Item = TopicPartition>,
+        step: &mut Step<'_>,
+    ) -> Result<(), ErrorCode> {
+        let admitted = self.update(id, step, |group, step| group.admit_commit(committer, partitions, step));
+        admitted.unwrap_or(if committer.is_outsider() { Ok(()) } else { Err(ErrorCode::GROUP_ID_NOT_FOUND) })
+    }
+
     fn store_offsets(
         &mut self,
         request: &OffsetCommitRequest,
@@ -108,11 +132,6 @@ impl Shard {
         step: &mut Step<'_>,
     ) -> Result<(), ErrorCode> {
         let id = request.group_id.as_str();
-        match self.update(id, step, |group, step| group.admit_commit(request, step)) {
-            Some(admitted) => admitted?,
-            None if request.generation_id_or_member_epoch >= 0 => return Err(ErrorCode::GROUP_ID_NOT_FOUND),
-            None => {}
-        }
         step.writable?;
         if !self.has_room_for(id) {
             return Err(ErrorCode::INVALID_COMMIT_OFFSET_SIZE);
@@ -152,12 +171,14 @@ impl Shard {
         request: &OffsetFetchRequestGroup,
         naming: Naming,
         image: &Image,
-    ) -> Vec<OffsetFetchResponseTopics> {
-        let offsets = self.groups.get(request.group_id.as_str()).map(|group| &group.offsets);
-        match &request.topics {
+    ) -> Result<Vec<OffsetFetchResponseTopics>, ErrorCode> {
+        let group = self.groups.get(request.group_id.as_str());
+        group.map_or(Ok(()), |it| it.membership.admit_fetch(request.member_id.as_deref(), request.member_epoch))?;
+        let offsets = group.map(|group| &group.offsets);
+        Ok(match &request.topics {
             Some(topics) => topics.iter().map(|asked| fetch_topic(offsets, asked, naming, image)).collect(),
             None => offsets.map(|offsets| fetch_all(offsets, image)).unwrap_or_default(),
-        }
+        })
     }
 
     pub(super) fn delete_offsets(

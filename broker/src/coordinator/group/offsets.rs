@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use klamm_protocol::PartitionIndex;
 use klamm_protocol::messages::consumer_offsets::OffsetCommitValue;
+use klamm_protocol::{PartitionIndex, Timestamp};
 
 use super::GroupId;
 use super::memory::{Charge, Memory};
@@ -17,6 +17,13 @@ const OFFSET_OVERHEAD_BYTES: usize = 128;
 const TOPIC_OVERHEAD_BYTES: usize = 1024;
 
 pub(super) type TopicOffsets = BTreeMap<PartitionIndex, OffsetCommitValue>;
+
+/// From when an offset's retention counts.
+#[derive(Clone, Copy)]
+pub(super) enum Retention {
+    FromCommit,
+    From(Timestamp),
+}
 
 pub(super) struct Offsets {
     group: GroupId,

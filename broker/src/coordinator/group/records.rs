@@ -1,6 +1,7 @@
 //! The records of `__consumer_offsets`, in Kafka's formats: a key opens with its type, and a value with its version.
 
 use klamm_protocol::messages::Message;
+use klamm_protocol::messages::consumer_group_records::*;
 use klamm_protocol::messages::consumer_offsets::{
     GroupMetadataKey, GroupMetadataValue, OffsetCommitKey, OffsetCommitValue,
 };
@@ -12,6 +13,11 @@ use crate::coordinator::machine::Step;
 
 const OFFSET_KEY: i16 = 1;
 const GROUP_KEY: i16 = 2;
+const EPOCH_KEY: i16 = 3;
+const PROFILE_KEY: i16 = 5;
+const ASSIGNMENT_EPOCH_KEY: i16 = 6;
+const TARGET_KEY: i16 = 7;
+const CURRENT_KEY: i16 = 8;
 
 const OFFSET_VERSION: i16 = 4;
 /// The only version that holds an expiry of the client's choice.
@@ -29,6 +35,24 @@ pub(super) const OFFSET_RECORD_OVERHEAD_BYTES: usize = 62;
 pub(super) enum Entry {
     Offset(OffsetCommitKey, Option<OffsetCommitValue>),
     Group(GroupMetadataKey, Option<GroupMetadataValue>),
+    /// With its group's id.
+    Consumer(String, ConsumerEntry),
+}
+
+/// A record of a group under the consumer protocol. Those of a member have its id.
+pub(super) enum ConsumerEntry {
+    Epoch(Option<ConsumerGroupMetadataValue>),
+    AssignmentEpoch(Option<ConsumerGroupTargetAssignmentMetadataValue>),
+    Profile(String, Option<ConsumerGroupMemberMetadataValue>),
+    Target(String, Option<ConsumerGroupTargetAssignmentMemberValue>),
+    Current(String, Option<ConsumerGroupCurrentMemberAssignmentValue>),
+}
+
+impl ConsumerEntry {
+    pub(super) fn is_tombstone(&self) -> bool {
+        use ConsumerEntry::*;
+        matches!(self, Epoch(None) | AssignmentEpoch(None) | Profile(_, None) | Target(_, None) | Current(_, None))
+    }
 }
 
 impl Entry {
@@ -38,6 +62,26 @@ impl Entry {
         Ok(match key.get()? {
             OFFSET_KEY => Some(Self::Offset(Message::read(0, &mut key)?, read_offset_value(record)?)),
             GROUP_KEY => Some(Self::Group(Message::read(0, &mut key)?, read_value(record)?)),
+            EPOCH_KEY => {
+                let ConsumerGroupMetadataKey { group_id } = Message::read(0, &mut key)?;
+                Some(Self::Consumer(group_id, ConsumerEntry::Epoch(read_value(record)?)))
+            }
+            ASSIGNMENT_EPOCH_KEY => {
+                let ConsumerGroupTargetAssignmentMetadataKey { group_id } = Message::read(0, &mut key)?;
+                Some(Self::Consumer(group_id, ConsumerEntry::AssignmentEpoch(read_value(record)?)))
+            }
+            PROFILE_KEY => {
+                let ConsumerGroupMemberMetadataKey { group_id, member_id } = Message::read(0, &mut key)?;
+                Some(Self::Consumer(group_id, ConsumerEntry::Profile(member_id, read_value(record)?)))
+            }
+            TARGET_KEY => {
+                let ConsumerGroupTargetAssignmentMemberKey { group_id, member_id } = Message::read(0, &mut key)?;
+                Some(Self::Consumer(group_id, ConsumerEntry::Target(member_id, read_value(record)?)))
+            }
+            CURRENT_KEY => {
+                let ConsumerGroupCurrentMemberAssignmentKey { group_id, member_id } = Message::read(0, &mut key)?;
+                Some(Self::Consumer(group_id, ConsumerEntry::Current(member_id, read_value(record)?)))
+            }
             _ => None,
         })
     }
@@ -70,6 +114,28 @@ pub(super) fn group_value(value: &GroupMetadataValue) -> Vec<u8> {
 
 pub(super) fn write_group(group: &str, value: Option<&[u8]>, step: &mut Step<'_>) {
     step.write(&encode(GROUP_KEY, 0, &GroupMetadataKey { group: group.to_owned() }), value);
+}
+
+pub(super) fn write_consumer(group: &str, entry: ConsumerEntry, step: &mut Step<'_>) {
+    fn write(kind: i16, key: impl Message, value: Option<impl Message>, step: &mut Step<'_>) {
+        step.write(&encode(kind, 0, &key), value.map(|value| encode(0, 0, &value)).as_deref());
+    }
+    let group_id = group.to_owned();
+    match entry {
+        ConsumerEntry::Epoch(value) => write(EPOCH_KEY, ConsumerGroupMetadataKey { group_id }, value, step),
+        ConsumerEntry::AssignmentEpoch(value) => {
+            write(ASSIGNMENT_EPOCH_KEY, ConsumerGroupTargetAssignmentMetadataKey { group_id }, value, step);
+        }
+        ConsumerEntry::Profile(member_id, value) => {
+            write(PROFILE_KEY, ConsumerGroupMemberMetadataKey { group_id, member_id }, value, step);
+        }
+        ConsumerEntry::Target(member_id, value) => {
+            write(TARGET_KEY, ConsumerGroupTargetAssignmentMemberKey { group_id, member_id }, value, step);
+        }
+        ConsumerEntry::Current(member_id, value) => {
+            write(CURRENT_KEY, ConsumerGroupCurrentMemberAssignmentKey { group_id, member_id }, value, step);
+        }
+    }
 }
 
 /// Writes the offsets that one group has on one topic.

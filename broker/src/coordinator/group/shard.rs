@@ -6,13 +6,14 @@ use std::sync::Arc;
 use klamm_protocol::Timestamp;
 use klamm_protocol::records::Record;
 use klamm_protocol::wire::DecodeError;
+use klamm_raft::metadata::Image;
 use tokio::time::Instant;
 
 use super::GroupId;
-use super::classic::Classic;
+use super::membership::Membership;
 use super::memory::Charge;
 use super::offsets::Offsets;
-use super::records::{self, Entry};
+use super::records::{ConsumerEntry, Entry};
 use super::rules::Rules;
 use crate::coordinator::deadlines::Deadlines;
 use crate::coordinator::machine::{Machine, Step};
@@ -36,7 +37,7 @@ pub(super) struct Shard {
 
 pub(super) struct Group {
     pub id: GroupId,
-    pub membership: Classic,
+    pub membership: Membership,
     pub offsets: Offsets,
     /// Where [`Shard::connections`] names this group.
     pub connections: BTreeSet<ConnectionId>,
@@ -71,7 +72,7 @@ impl Shard {
     fn get_or_insert(&mut self, id: &str, now: Timestamp) -> &mut Group {
         self.groups.entry(id.into()).or_insert_with_key(|id| Group {
             id: id.clone(),
-            membership: Classic::new(id.clone(), self.rules.clone(), now),
+            membership: Membership::new_classic(id, &self.rules, now),
             offsets: Offsets::new(id.clone(), &self.rules.memory),
             connections: BTreeSet::new(),
             _charge: self.rules.memory.charge(GROUP_OVERHEAD_BYTES + 2 * id.len()),
@@ -83,33 +84,72 @@ impl Shard {
         &mut self,
         id: &str,
         step: &mut Step<'_>,
-        change: impl FnOnce(&mut Classic, &mut Step<'_>) -> T,
+        change: impl FnOnce(&mut Membership, &mut Step<'_>) -> T,
     ) -> Option<T> {
         let Group { id, membership, .. } = self.groups.get_mut(id)?;
-        let before = (membership.state(), membership.generation());
+        let before = membership.stage();
         let outcome = change(membership, step);
         membership.settle(step);
         match membership.next_deadline() {
             Some(at) => self.timers.set(id.clone(), at),
             None => self.timers.cancel(id),
         }
-        // How long offsets live depends on the state.
-        if before != (membership.state(), membership.generation()) {
+        if before != membership.stage() {
             let id = id.clone();
             self.check_expiry_by(id, step.wall, step);
         }
         Some(outcome)
     }
 
+    /// Has a group with no members start over under the other protocol. Its offsets stay.
+    pub(super) fn switch_protocol(&mut self, id: &str, step: &mut Step<'_>) {
+        let (id, rules) = (GroupId::from(id), self.rules.clone());
+        self.update(&id, step, |membership, step| {
+            membership.erase(&id, step);
+            *membership = match membership {
+                Membership::Classic(_) => Membership::new_consumer(&id, &rules),
+                Membership::Consumer(_) => Membership::new_classic(&id, &rules, step.wall),
+            };
+        });
+    }
+
+    /// Takes note of topics that were created, grown or deleted.
+    pub(super) fn on_topics(&mut self, changed: &BTreeSet<&str>, image: &Image) {
+        let consumers = self.groups.values_mut().filter_map(|group| group.membership.consumer());
+        consumers.for_each(|group| group.on_topics(changed, image));
+    }
+
     /// Removes a group and its offsets from the log.
     pub(super) fn delete(&mut self, id: &str, step: &mut Step<'_>) {
         let Some(mut group) = self.groups.remove(id) else { return };
         group.offsets.remove_where(|_| Some(|_: &_| true), step);
-        records::write_group(id, None, step);
+        group.membership.erase(id, step);
         self.timers.cancel(&group.id);
         self.expiries.cancel(&group.id);
         for connection in &group.connections {
             self.connections.get_mut(connection).map(|groups| groups.remove(id));
+        }
+    }
+
+    /// The tombstone of a membership. The group goes with it, unless it has offsets and so only changed its protocol.
+    fn replay_end(&mut self, id: &str, at: Timestamp) {
+        match self.groups.get_mut(id).filter(|group| !group.offsets.is_empty()) {
+            Some(group) => group.membership = Membership::new_classic(&group.id, &self.rules, at),
+            None => drop(self.groups.remove(id)),
+        }
+    }
+
+    fn replay_consumer(&mut self, id: &str, entry: ConsumerEntry, at: Timestamp) {
+        // Compaction may have taken all that a tombstone was about.
+        if !entry.is_tombstone() {
+            let rules = self.rules.clone();
+            let Group { id, membership, .. } = self.get_or_insert(id, at);
+            if membership.consumer().is_none() {
+                *membership = Membership::new_consumer(id, &rules);
+            }
+        }
+        if let Some(group) = self.groups.get_mut(id).and_then(|group| group.membership.consumer()) {
+            group.replay(entry);
         }
     }
 }
@@ -122,9 +162,13 @@ impl Machine for Shard {
                 self.get_or_insert(&key.group, record.timestamp).offsets.replay(&key.topic, key.partition, value);
             }
             Some(Entry::Group(key, Some(value))) => {
-                self.get_or_insert(&key.group, record.timestamp).membership.restore(value);
+                let rules = self.rules.clone();
+                let group = self.get_or_insert(&key.group, record.timestamp);
+                group.membership = Membership::restored_classic(&group.id, &rules, value);
             }
-            Some(Entry::Group(key, None)) => drop(self.groups.remove(key.group.as_str())),
+            Some(Entry::Group(key, None)) => self.replay_end(&key.group, record.timestamp),
+            Some(Entry::Consumer(id, ConsumerEntry::Epoch(None))) => self.replay_end(&id, record.timestamp),
+            Some(Entry::Consumer(id, entry)) => self.replay_consumer(&id, entry, record.timestamp),
             None => tracing::warn!(offset = %record.offset, "skipping a group record of an unknown type"),
         }
         Ok(())
@@ -134,7 +178,7 @@ impl Machine for Shard {
         // A topic may have been deleted while no coordinator was there to see it.
         self.drop_offsets_of_lost_topics(|_| true, step);
         for id in self.groups.keys().cloned().collect::<Vec<_>>() {
-            self.update(&id, step, Classic::loaded);
+            self.update(&id, step, Membership::loaded);
             self.check_expiry_by(id, step.wall, step);
         }
     }
@@ -145,7 +189,7 @@ impl Machine for Shard {
 
     fn expire(&mut self, step: &mut Step<'_>) {
         while let Some(id) = self.timers.pop_due(step.now) {
-            self.update(&id, step, Classic::settle);
+            self.update(&id, step, Membership::settle);
         }
         if self.next_expiry_check.is_some_and(|at| at <= step.now) {
             self.expire_offsets(step);

@@ -9,8 +9,9 @@ use klamm_protocol::messages::join_group::{
     JoinGroupRequest, JoinGroupRequestProtocol, JoinGroupResponse, JoinGroupResponseMember,
 };
 
-use super::members::{MEMBER_OVERHEAD_BYTES, Member, MemberId, millis};
+use super::members::{MEMBER_OVERHEAD_BYTES, Member, millis};
 use super::{Classic, State, Timer};
+use crate::coordinator::group::MemberId;
 use crate::coordinator::machine::{Step, Waiter};
 use crate::net::ConnectionId;
 

@@ -2,16 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::join_group::JoinGroupRequestProtocol as Protocol;
 
+use crate::coordinator::group::MemberId;
 use crate::coordinator::group::memory::{Charge, Memory};
-
-pub(super) type MemberId = Arc<str>;
 
 /// About what a member takes in all the maps and queues that name it.
 pub(super) const MEMBER_OVERHEAD_BYTES: usize = 1024;

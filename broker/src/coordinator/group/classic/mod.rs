@@ -8,7 +8,6 @@
 
 mod join;
 mod members;
-mod presence;
 mod rebalance;
 mod stored;
 mod sync;
@@ -20,19 +19,18 @@ use std::sync::Arc;
 use klamm_protocol::messages::heartbeat::HeartbeatRequest;
 use klamm_protocol::messages::join_group::JoinGroupResponse;
 use klamm_protocol::messages::leave_group::MemberIdentity;
-use klamm_protocol::messages::offset_commit::OffsetCommitRequest;
 use klamm_protocol::messages::sync_group::SyncGroupResponse;
 use klamm_protocol::{ErrorCode, Timestamp};
 use tokio::time::Instant;
 
 pub(crate) use self::join::{Join, refused_join};
-use self::members::{MemberId, Members};
-use self::presence::Presence;
+use self::members::Members;
 use self::rebalance::InitialDelay;
-pub(super) use self::view::Retention;
-use super::GroupId;
+use super::committer::Committer;
 use super::memory::Charge;
+use super::presence::Presence;
 use super::rules::Rules;
+use super::{GroupId, MemberId};
 use crate::coordinator::deadlines::Deadlines;
 use crate::coordinator::machine::{Step, Waiter};
 use crate::net::ConnectionId;
@@ -50,7 +48,6 @@ pub(super) enum State {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Timer {
     Session(MemberId),
-    Gone(MemberId),
     Join,
     Sync,
 }
@@ -74,7 +71,7 @@ pub(super) struct Classic {
     /// The members that have yet to sync in this generation.
     unsynced: BTreeSet<MemberId>,
     initial_delay: Option<InitialDelay>,
-    presence: Presence,
+    pub presence: Presence,
     timers: Deadlines<Timer, Instant>,
 }
 
@@ -114,13 +111,10 @@ impl Classic {
     }
 
     /// Says whether the sender may commit. A member's commit also counts as its heartbeat.
-    pub(super) fn admit_commit(&mut self, request: &OffsetCommitRequest, step: &Step<'_>) -> Result<(), ErrorCode> {
-        if self.is_empty() && request.generation_id_or_member_epoch < 0 {
-            return Ok(());
-        }
-        let id = self.members.identify(&request.member_id, request.group_instance_id.as_deref())?;
-        self.heard_from(&id);
-        self.check_generation(request.generation_id_or_member_epoch)?;
+    pub(super) fn admit_commit(&mut self, committer: &Committer<'_>, step: &Step<'_>) -> Result<(), ErrorCode> {
+        let id = self.members.identify(committer.member_id, committer.instance_id)?;
+        self.presence.heard_from(&id);
+        self.check_generation(committer.epoch)?;
         if self.state == State::CompletingRebalance {
             return Err(ErrorCode::REBALANCE_IN_PROGRESS);
         }
@@ -148,7 +142,7 @@ impl Classic {
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
-        self.timers.next()
+        self.timers.next().into_iter().chain(self.presence.next_deadline()).min()
     }
 
     /// Does all that has become due, through time or through the last change.
@@ -157,7 +151,6 @@ impl Classic {
             self.evict_gone_members(step);
             match self.timers.pop_due(step.now) {
                 Some(Timer::Session(id)) => self.session_expired(id, step),
-                Some(Timer::Gone(id)) => self.presence.mark_gone(id),
                 Some(Timer::Join) => self.join_phase_expired(step),
                 Some(Timer::Sync) => self.sync_phase_expired(step),
                 None => return,
@@ -170,6 +163,19 @@ impl Classic {
         let waits = self.joins.contains_key(&id) || self.syncs.contains_key(&id);
         if !waits || self.members.get(&id).is_some_and(|member| member.is_new) {
             self.evict(&[id], "its session timed out", step);
+        }
+    }
+
+    fn evict_gone_members(&mut self, step: &mut Step<'_>) {
+        // A rebalance needs each member's join and then its sync, so a join that is in does not spare a gone member.
+        // Removing some can start a rebalance that waits for others.
+        loop {
+            let awaited = |id: &&MemberId| self.state == State::PreparingRebalance || self.unsynced.contains(*id);
+            let ids: Vec<MemberId> = self.presence.gone(step.now).filter(awaited).cloned().collect();
+            if ids.is_empty() {
+                return;
+            }
+            self.evict(&ids, "its client closed all its connections", step);
         }
     }
 
@@ -207,7 +213,14 @@ impl Classic {
         self.unsynced.remove(id);
         self.presence.forget(id);
         self.timers.cancel(&Timer::Session(id.clone()));
-        self.timers.cancel(&Timer::Gone(id.clone()));
+    }
+
+    /// Notes a join, sync or heartbeat.
+    fn heard_on(&mut self, connection: ConnectionId, id: &MemberId) {
+        let is_static = self.members.get(id).is_some_and(|member| member.instance_id.is_some());
+        if self.rules.removes_gone_members && !is_static {
+            self.presence.heard_on(connection, id);
+        }
     }
 
     fn renew_session(&mut self, id: &MemberId, step: &Step<'_>) {

@@ -4,7 +4,7 @@ use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::consumer_offsets::{GroupMetadataValue, MemberMetadata};
 use klamm_protocol::messages::join_group::JoinGroupRequestProtocol;
 
-use super::members::{Member, Members};
+use super::members::Member;
 use super::{Classic, State};
 use crate::coordinator::group::records;
 use crate::coordinator::machine::Step;
@@ -55,8 +55,8 @@ impl Classic {
         })
     }
 
+    /// Fills a new group.
     pub(in crate::coordinator::group) fn restore(&mut self, value: GroupMetadataValue) {
-        self.members = Members::new(&self.rules.memory);
         self.members.leader = value.leader.map(Into::into);
         for stored in value.members {
             let name = value.protocol.clone().unwrap_or_default();
@@ -73,7 +73,6 @@ impl Classic {
             self.members.insert(stored.member_id.into(), member);
         }
         self.state = if self.members.is_empty() { State::Empty } else { State::Stable };
-        self.state_since = value.current_state_timestamp;
         self.generation = value.generation;
         self.protocol_type = Some(value.protocol_type).filter(|name| !name.is_empty());
         self.protocol = value.protocol;

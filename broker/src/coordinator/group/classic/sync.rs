@@ -7,8 +7,8 @@ use bytes::Bytes;
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupRequestAssignment, SyncGroupResponse};
 
-use super::members::MemberId;
 use super::{Classic, State, Timer};
+use crate::coordinator::group::MemberId;
 use crate::coordinator::machine::{Step, Waiter};
 use crate::net::ConnectionId;
 

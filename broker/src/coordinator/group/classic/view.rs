@@ -2,21 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::Message;
 use klamm_protocol::messages::consumer_protocol::ConsumerProtocolSubscription;
 use klamm_protocol::messages::describe_groups::{DescribedGroup, DescribedGroupMember};
 use klamm_protocol::messages::list_groups::ListedGroup;
 use klamm_protocol::wire::Reader;
-use klamm_protocol::{ErrorCode, Timestamp};
 
 use super::{Classic, State};
-
-/// From when an offset's retention counts.
-#[derive(Clone, Copy)]
-pub(in crate::coordinator::group) enum Retention {
-    FromCommit,
-    From(Timestamp),
-}
+use crate::coordinator::group::offsets::Retention;
 
 impl State {
     fn name(self) -> &'static str {

@@ -3,6 +3,7 @@
 //! Clients are letters, each with a connection of its own. They remember their member id and generation, as real ones
 //! do, and `key=value` overrides what they would send. A member id shows as the letter that it was given to.
 
+mod consumer;
 mod gone;
 mod limits;
 mod offsets;
@@ -15,13 +16,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use klamm_protocol::ErrorCode;
+use klamm_protocol::messages::consumer_group_heartbeat::TopicPartitions;
 use klamm_protocol::records::Record;
 use klamm_raft::metadata::Image;
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::Instant;
 
+use super::consumer::Assignor;
 use super::memory::Memory;
-use super::rules::Rules;
+use super::rules::{ConsumerRules, Rules};
 use super::shard::Shard;
 use crate::coordinator::fakes::{Counting, START, empty_image, topic};
 use crate::coordinator::machine::{Machine, Output, Step, Waiter};
@@ -33,6 +36,12 @@ fn friendly() -> Rules {
         session_timeout_ms: 6_000..=1_800_000,
         initial_rebalance_delay: Duration::ZERO,
         max_size: usize::MAX,
+        consumer: ConsumerRules {
+            heartbeat_interval_ms: 250,
+            session_timeout: Duration::from_secs(45),
+            max_size: usize::MAX,
+            assignors: vec![Assignor::Uniform, Assignor::Range],
+        },
         memory: Memory::new(usize::MAX),
         removes_gone_members: true,
         max_metadata_len: 4096,
@@ -76,6 +85,10 @@ impl<'a> Event<'a> {
         self.options.get(key).copied().unwrap_or(default).to_owned()
     }
 
+    fn option(&self, key: &str) -> Option<String> {
+        self.options.get(key).map(|&text| text.to_owned())
+    }
+
     fn number(&self, key: &str, default: i32) -> i32 {
         self.options.get(key).map_or(default, |text| text.parse().unwrap())
     }
@@ -86,6 +99,8 @@ struct Client {
     member_id: String,
     generation: i32,
     instance_id: Option<String>,
+    /// The last assignment that it was given under the consumer protocol.
+    told: Vec<TopicPartitions>,
 }
 
 #[derive(Default)]
@@ -125,12 +140,16 @@ impl World {
             ["replicas", "fail"] => self.writable = Err(ErrorCode::COORDINATOR_NOT_AVAILABLE),
             ["replicas", "return"] => self.writable = Ok(()),
             ["restart"] => self.restart(event),
+            ["compact"] => self.compact(),
+            ["lose", count, "records"] => self.log.truncate(self.log.len() - count.parse::<usize>().unwrap()),
             ["create", name] => {
                 self.image.put_topic(topic(name, event.number("id", 9) as u8, event.number("partitions", 2) as usize));
+                self.shard.on_topics(&[name].into(), &self.image);
             }
             ["remove", name] | ["remove", name, "unseen"] => {
                 self.image.remove_topic(self.image.topic(name).unwrap().id);
                 if event.words.len() == 2 {
+                    self.shard.on_topics(&[name].into(), &self.image);
                     self.step(|shard, step| shard.drop_offsets_of_lost_topics(|topic| topic == name, step));
                 }
             }
@@ -147,6 +166,13 @@ impl World {
             self.step(Shard::expire);
         }
         self.now = until;
+    }
+
+    /// Keeps the last record of each key.
+    fn compact(&mut self) {
+        let last: BTreeMap<_, _> = self.log.drain(..).zip(0..).map(|(it, at)| (it.key.clone(), (at, it))).collect();
+        let in_order: BTreeMap<usize, _> = last.into_values().collect();
+        self.log.extend(in_order.into_values());
     }
 
     fn restart(&mut self, event: &Event<'_>) {

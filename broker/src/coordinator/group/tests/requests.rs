@@ -20,24 +20,26 @@ use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupRequestAss
 use klamm_protocol::wire::Writer;
 use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex};
 
+use super::consumer::show_entry;
 use super::{Client, Clients, Event, World};
 use crate::coordinator::group::records::Entry;
 use crate::coordinator::group::{Join, Naming};
 use crate::net::{ClosedBy, ConnectionId};
 
-const GROUP: &str = "g";
+pub(super) const GROUP: &str = "g";
 
 impl World {
     pub(super) fn request(&mut self, event: &Event<'_>) {
         let reply = match event.words[..] {
             ["describe"] => self.describe(),
+            ["inspect"] => self.inspect(),
             ["list"] => self.list(event),
             ["log"] => self.show_log(),
             ["delete"] => {
                 self.step(|shard, step| shard.delete_group(GROUP, step)).err().unwrap_or_default().to_string()
             }
             ["delete", ref partitions @ ..] => self.delete_offsets(partitions),
-            ["fetch", ref partitions @ ..] => self.fetch(partitions),
+            ["fetch", ref partitions @ ..] => self.fetch(partitions, event),
             [name, verb, ref rest @ ..] => return self.client_request(name, verb, rest, event),
             _ => panic!("no such event"),
         };
@@ -51,7 +53,7 @@ impl World {
         let client = Client {
             member_id: event.text("id", &known.member_id),
             generation: event.number("generation", known.generation),
-            instance_id: known.instance_id.clone(),
+            ..known.clone()
         };
         let reply = match verb {
             "join" => return self.join(name, client, connection, event),
@@ -61,6 +63,9 @@ impl World {
                 return self.step(|shard, step| shard.connection_closed(connection, ClosedBy::Broker, step));
             }
             "heartbeat" => self.heartbeat(client, connection).to_string(),
+            "enter" | "beat" | "ack" | "exit" | "pause" => {
+                self.consumer_heartbeat(name, verb, client, connection, event)
+            }
             "leave" => self.leave(client).to_string(),
             "commit" => self.commit(client, rest, event),
             _ => panic!("no such request"),
@@ -160,22 +165,28 @@ impl World {
             retention_time_ms: event.number("retention_ms", -1).into(),
             topics: topics.collect(),
         };
-        let reply = self.step(|shard, step| shard.commit(&request, Naming::ByName, step));
+        let reply =
+            self.step(|shard, step| shard.commit(&request, Naming::ByName, event.number("version", 9) >= 9, step));
         let mut codes: Vec<_> = reply.topics.iter().flat_map(|topic| &topic.partitions).map(|p| p.error_code).collect();
         codes.dedup();
         words(codes)
     }
 
-    fn fetch(&mut self, partitions: &[&str]) -> String {
+    fn fetch(&mut self, partitions: &[&str], event: &Event<'_>) -> String {
         let topics = parse(partitions).map(|(name, partition_indexes)| OffsetFetchRequestTopics {
             name,
             partition_indexes,
             ..Default::default()
         });
         let topics = (!partitions.is_empty()).then(|| topics.collect());
-        let request = OffsetFetchRequestGroup { group_id: GROUP.into(), topics, ..Default::default() };
+        let (member_id, member_epoch) = (event.option("id"), event.number("generation", -1));
+        let request = OffsetFetchRequestGroup { group_id: GROUP.into(), member_id, member_epoch, topics };
+        let topics = match self.shard.fetch(&request, Naming::ByName, &self.image) {
+            Ok(topics) => topics,
+            Err(code) => return code.to_string(),
+        };
         let mut shown = Vec::new();
-        for topic in self.shard.fetch(&request, Naming::ByName, &self.image) {
+        for topic in topics {
             for partition in topic.partitions {
                 assert_eq!(partition.error_code, ErrorCode::NONE);
                 shown.push(format!("{}/{}@{}", topic.name, partition.partition_index, partition.committed_offset));
@@ -228,6 +239,7 @@ impl World {
             Entry::Offset(key, None) => format!("-{}/{}", key.topic, key.partition),
             Entry::Group(key, Some(value)) => format!("{}#{}", key.group, value.generation),
             Entry::Group(key, None) => format!("-{}", key.group),
+            Entry::Consumer(_, entry) => show_entry(&entry),
         }))
     }
 }
@@ -254,7 +266,7 @@ fn show_join(reply: JoinGroupResponse, name: &str, clients: &mut Clients) -> Str
 }
 
 /// Reads `topic/0` and `topic/0..9`, whose end is exclusive.
-fn parse(partitions: &[&str]) -> impl Iterator<Item = (String, Vec<PartitionIndex>)> {
+pub(super) fn parse(partitions: &[&str]) -> impl Iterator<Item = (String, Vec<PartitionIndex>)> {
     partitions.iter().map(|text| {
         let (topic, indexes) = text.split_once('/').unwrap();
         let bounds: Vec<i32> = indexes.split("..").map(|number| number.parse().unwrap()).collect();
@@ -262,11 +274,11 @@ fn parse(partitions: &[&str]) -> impl Iterator<Item = (String, Vec<PartitionInde
     })
 }
 
-fn list(text: &str) -> Vec<String> {
+pub(super) fn list(text: &str) -> Vec<String> {
     text.split_terminator(',').map(str::to_owned).collect()
 }
 
-fn words(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub(super) fn words(items: impl IntoIterator<Item = impl ToString>) -> String {
     or_nothing(items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(" "))
 }
 
