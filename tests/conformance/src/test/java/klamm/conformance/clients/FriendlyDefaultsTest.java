@@ -10,11 +10,13 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import klamm.conformance.harness.Batch;
 import klamm.conformance.harness.BrokerProcess;
 import klamm.conformance.harness.Group;
 import klamm.conformance.harness.Member;
 import klamm.conformance.harness.OwnBrokerTest;
+import klamm.conformance.harness.Subscriber;
 import klamm.conformance.harness.Topic;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -39,7 +41,8 @@ class FriendlyDefaultsTest extends OwnBrokerTest {
 
     @Override
     protected BrokerProcess launch() throws Exception {
-        return BrokerProcess.friendlyKlamm("friendly");
+        // No test outlasts this session, so it cannot be what removes a member.
+        return BrokerProcess.friendlyKlamm("friendly", "group.consumer.session.timeout.ms=600000");
     }
 
     /** A member whose join waits for the members of a stable group of one. */
@@ -116,6 +119,22 @@ class FriendlyDefaultsTest extends OwnBrokerTest {
         Member successor = newMember(group);
         JoinGroupResponseData reply = successor.join();
         assertEquals(successor.id(), only(reply.members()).memberId());
+    }
+
+    @Test
+    void underTheConsumerProtocolASuccessorIsAssignedAtOnceAndOutlastsAKilledMember() {
+        Group group = newGroup();
+        Topic topic = newTopic(1);
+        Group doomed = new Group(connect(), group.id());
+        new Subscriber(doomed).join(topic);
+        Subscriber successor = new Subscriber(group).join(topic);
+        assertEquals(3, successor.epoch());
+        assertEquals(250, successor.heartbeat().heartbeatIntervalMs());
+        doomed.wire().close();
+        eventually(() -> {
+            successor.heartbeat();
+            assertEquals(Set.of(0), successor.partitions(topic));
+        });
     }
 
     @Test

@@ -32,9 +32,9 @@ public abstract class BrokerProcess {
         return broker.startUntilExit();
     }
 
-    /** Starts klamm as a user would, with its own defaults. */
-    public static BrokerProcess friendlyKlamm(String name) throws Exception {
-        BrokerProcess broker = new KlammProcess(name, List.of(), List.of());
+    /** Starts klamm as a user would, with its own defaults but for the given KEY=VALUE settings. */
+    public static BrokerProcess friendlyKlamm(String name, String... settings) throws Exception {
+        BrokerProcess broker = new KlammProcess(name, List.of(), List.of(settings));
         return broker.startUntilExit();
     }
 

@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
+import org.apache.kafka.common.message.ConsumerGroupDescribeResponseData;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResult;
@@ -66,6 +68,13 @@ public record Group(Connection wire, String id) {
 
     public DescribeGroupsResponseData.DescribedGroup describe() {
         return describe(Connection.latest(ApiKeys.DESCRIBE_GROUPS));
+    }
+
+    /** As a group under the consumer protocol. */
+    public ConsumerGroupDescribeResponseData.DescribedGroup describeConsumers() {
+        ConsumerGroupDescribeResponseData reply =
+            wire.call(new ConsumerGroupDescribeRequestData().setGroupIds(List.of(id)));
+        return only(reply.groups());
     }
 
     public void awaitState(String state, int members) {

@@ -21,7 +21,8 @@ public abstract class OwnClusterTest extends BrokerTest {
         // Kafka waits out the session of every killed node, which is nine seconds by default.
         cluster = Cluster.start(getClass().getSimpleName(), Cluster.NODES.size(), "broker.session.timeout.ms=4000",
             "broker.heartbeat.interval.ms=500", "auto.leader.rebalance.enable=false",
-            "group.initial.rebalance.delay.ms=0", "offsets.topic.num.partitions=3");
+            "group.initial.rebalance.delay.ms=0", "offsets.topic.num.partitions=3",
+            "group.consumer.assignment.interval.ms=0");
     }
 
     @AfterAll

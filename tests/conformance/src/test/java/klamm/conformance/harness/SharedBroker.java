@@ -15,6 +15,10 @@ final class SharedBroker {
         try {
             return Cluster.start("shared", Cluster.NODES.size(),
                 "auto.leader.rebalance.enable=false",
+                "group.consumer.assignment.interval.ms=0",
+                "group.consumer.heartbeat.interval.ms=100",
+                "group.consumer.migration.policy=disabled",
+                "group.consumer.min.heartbeat.interval.ms=100",
                 "group.initial.rebalance.delay.ms=0",
                 "group.min.session.timeout.ms=100",
                 "log.cleaner.backoff.ms=100",

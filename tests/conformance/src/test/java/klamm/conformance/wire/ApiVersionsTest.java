@@ -90,7 +90,7 @@ class ApiVersionsTest extends BrokerTest {
         assertTrue(reply.finalizedFeaturesEpoch() >= 0);
         Set<String> onKafka = Set.of("metadata.version", "eligible.leader.replicas.version", "group.version",
             "share.version", "streams.version", "transaction.version");
-        assertEquals(either(onKafka, Set.of("metadata.version", "eligible.leader.replicas.version")),
+        assertEquals(either(onKafka, Set.of("metadata.version", "eligible.leader.replicas.version", "group.version")),
             Set.copyOf(map(reply.finalizedFeatures(), FinalizedFeatureKey::name)));
     }
 
