@@ -38,6 +38,8 @@ pub enum AppendError {
     OutOfOrderSequence { producer: ProducerId, received: i32, expected: i32 },
     #[error("producer {producer} sent epoch {received}, which is older than its epoch {current}")]
     StaleProducerEpoch { producer: ProducerId, received: ProducerEpoch, current: ProducerEpoch },
+    #[error("producer {producer} has an open transaction, and sent a batch that is no part of it")]
+    OutsideTransaction { producer: ProducerId },
     #[error("a batch of {size_bytes} bytes is larger than segment.bytes, which is {segment_bytes}")]
     LargerThanSegment { size_bytes: usize, segment_bytes: u32 },
     #[error("a batch has leader epoch {received}, and the log has reached {latest}")]

@@ -48,6 +48,16 @@ impl FileKind {
             Ok(rest)
         }
     }
+
+    /// A whole file that holds one record.
+    pub(crate) fn enclose(self, record: &[u8]) -> Vec<u8> {
+        [&self.header()[..], &frame(&[record]), record].concat()
+    }
+
+    /// The record of such a file.
+    pub(crate) fn disclose(self, file: &[u8]) -> io::Result<&[u8]> {
+        Ok(split_framed(self.strip_header(file)?)?.0)
+    }
 }
 
 impl From<HeaderError> for io::Error {

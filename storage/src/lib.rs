@@ -25,6 +25,6 @@ pub use data_dir::{DataDir, DataDirError};
 pub use disk::Wait;
 pub use error::{AppendError, Error, OpenError, ReadError};
 pub use id::{Generation, LogId};
-pub use log::{Appended, Cleaner, EpochEnd, Excerpt, Found, Log, Offsets, Read};
+pub use log::{Appended, Cleaner, Ended, EpochEnd, Excerpt, Found, LastMarker, Log, Offsets, ProducerState, Read};
 pub use segment::{FileRange, Slice};
 pub use store::Store;

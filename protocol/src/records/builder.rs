@@ -8,7 +8,7 @@ const NO_HEADERS: &[u8] = &[0];
 
 /// Collects records into a batch that starts at offset 0.
 pub struct BatchBuilder {
-    header: BatchHeader,
+    pub(super) header: BatchHeader,
     body: Writer,
 }
 
@@ -42,6 +42,12 @@ impl BatchBuilder {
         self.header.producer_id = id;
         self.header.producer_epoch = epoch;
         self.header.base_sequence = base_sequence;
+        self
+    }
+
+    /// Makes the batch a part of its producer's transaction.
+    pub fn transactional(mut self) -> Self {
+        self.header.set_transactional();
         self
     }
 

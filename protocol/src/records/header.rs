@@ -1,6 +1,6 @@
 //! The 61 bytes that open a batch.
 
-use super::{BatchError, Compression};
+use super::{BatchError, Compression, Producer};
 use crate::{LeaderEpoch, Offset, ProducerEpoch, ProducerId, Timestamp};
 
 /// Whose clock a batch's timestamps come from.
@@ -110,6 +110,10 @@ impl BatchHeader {
         self.base_sequence.wrapping_add(self.last_offset_delta) & i32::MAX
     }
 
+    pub fn producer(&self) -> Producer {
+        Producer { id: self.producer_id, epoch: self.producer_epoch }
+    }
+
     pub fn compression(&self) -> Result<Compression, BatchError> {
         let id = self.attributes & COMPRESSION_BITS;
         Compression::ALL.get(id as usize).copied().ok_or(BatchError::UnknownCompression(id))
@@ -141,6 +145,14 @@ impl BatchHeader {
         if let Some(horizon) = horizon {
             (self.attributes, self.base_timestamp) = (self.attributes | DELETE_HORIZON_BIT, horizon);
         }
+    }
+
+    pub(super) fn set_transactional(&mut self) {
+        self.attributes |= TRANSACTIONAL_BIT;
+    }
+
+    pub(super) fn set_control(&mut self) {
+        self.attributes |= CONTROL_BIT;
     }
 
     pub(super) fn set_compression(&mut self, compression: Compression) {

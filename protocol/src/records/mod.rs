@@ -5,6 +5,7 @@ mod builder;
 mod check;
 mod compression;
 mod header;
+mod marker;
 mod scan;
 mod thin;
 
@@ -13,6 +14,7 @@ pub use builder::BatchBuilder;
 pub use check::{BatchRules, RecordError, Rejection};
 pub use compression::Compression;
 pub use header::{BatchHeader, TimestampType};
+pub use marker::{Marker, Producer, Verdict};
 pub use scan::RecordInfo;
 pub use thin::{Keyed, Unpacked};
 

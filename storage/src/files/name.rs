@@ -22,16 +22,19 @@ pub(crate) enum Part {
     Index,
     /// The state of the log's producers where the segment begins.
     Producers,
+    /// The transactions that were aborted since the segment before it began.
+    Aborted,
 }
 
 impl Part {
-    pub(crate) const ALL: [Self; 3] = [Self::Batches, Self::Index, Self::Producers];
+    pub(crate) const ALL: [Self; 4] = [Self::Batches, Self::Index, Self::Producers, Self::Aborted];
 
     fn extension(self) -> &'static str {
         match self {
             Self::Batches => "log",
             Self::Index => "marks",
             Self::Producers => "producers",
+            Self::Aborted => "aborted",
         }
     }
 }

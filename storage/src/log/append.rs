@@ -42,7 +42,7 @@ impl Appended {
 }
 
 impl Log {
-    /// Appends a producer's batch, which the caller has checked, at the end of the log. It is in the page cache when
+    /// Gives a batch that the caller has checked the next offsets, and appends it. It is in the page cache when
     /// this returns.
     pub fn append(&self, mut batch: Batch, epoch: LeaderEpoch, now: Timestamp) -> Result<Appended, AppendError> {
         let mut state = self.lock_usable()?;
@@ -51,8 +51,7 @@ impl Log {
             return Err(AppendError::LargerThanSegment { size_bytes, segment_bytes });
         }
         let (header, end) = (&mut batch.header, state.summary.end);
-        let expired_up_to = now - self.context().config.producer_id_expiration_ms;
-        if let Some(original) = state.summary.producers.check(header, end > Offset(0), expired_up_to)? {
+        if let Some(original) = state.summary.producers.check(header, end > Offset(0), self.expired_up_to(now))? {
             (header.base_offset, header.max_timestamp) = (original.base_offset, original.timestamp);
             return Ok(Appended::new(header, true, &state));
         }
@@ -78,7 +77,7 @@ impl Log {
                 other => other?,
             }
             self.store(state, batch, now)?;
-            state.summary.note(header, now);
+            state.summary.note(batch, now);
             Ok(())
         })?;
         self.schedule_flush(state, now);
@@ -94,7 +93,9 @@ impl Log {
             }
             return Ok(());
         };
-        let (segment, size_bytes) = match segments.room_for(header, state.config(), now) {
+        let must_save_aborted = state.summary.aborted.as_ref().is_some_and(|aborted| aborted.is_full());
+        let (segment, size_bytes) = match segments.room_for(header, state.config(), now).filter(|_| !must_save_aborted)
+        {
             Some(segment) => (segment.name(self.id()), segment.end.position),
             None => (self.roll(state, now)?, 0),
         };

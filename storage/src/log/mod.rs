@@ -1,5 +1,6 @@
 //! A partition's log: the handle, and the frame in which every change to it runs.
 
+mod aborted;
 mod append;
 mod chain;
 mod cleaned;
@@ -22,7 +23,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use klamm_protocol::{LeaderEpoch, Offset};
+use klamm_protocol::{LeaderEpoch, Offset, ProducerId, Timestamp};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::agenda::{AT_ONCE, Agenda, Slot};
@@ -33,6 +34,7 @@ pub use append::Appended;
 pub use compact::Cleaner;
 pub use epochs::EpochEnd;
 pub(crate) use flush::Unsynced;
+pub use producers::{Ended, LastMarker, ProducerState};
 pub use read::{Excerpt, Read};
 pub(crate) use recover::Pending;
 pub use search::Found;
@@ -51,6 +53,8 @@ pub(crate) struct Context {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Offsets {
     pub start: Offset,
+    /// Every transaction with a record before this has ended for good. It is never past the high watermark.
+    pub last_stable: Offset,
     /// After a restart, a lower bound of what it was.
     pub high_watermark: Offset,
     pub end: Offset,
@@ -116,7 +120,8 @@ impl Log {
     pub fn offsets(&self) -> Offsets {
         let state = self.lock();
         let (start, high_watermark, end) = (state.summary.start, state.summary.high_watermark, state.summary.end);
-        Offsets { start, high_watermark, end, synced_end: state.synced_end.max(start) }
+        let last_stable = state.summary.last_stable();
+        Offsets { start, last_stable, high_watermark, end, synced_end: state.synced_end.max(start) }
     }
 
     /// Raises the high watermark, at most to the end, and returns whether it moved.
@@ -125,7 +130,7 @@ impl Log {
         let offset = offset.min(state.summary.end);
         let moves = offset > state.summary.high_watermark;
         if moves {
-            state.summary.high_watermark = offset;
+            state.summary.raise_high_watermark(offset);
             self.mark_changed(&mut state);
             self.schedule_compaction(&mut state);
         }
@@ -157,6 +162,20 @@ impl Log {
     pub fn end_of_epoch(&self, epoch: LeaderEpoch) -> Option<EpochEnd> {
         let state = self.lock();
         state.summary.epochs.end_of(epoch, state.summary.end)
+    }
+
+    /// `None` for one that has never written here, or has expired.
+    pub fn producer(&self, id: ProducerId, now: Timestamp) -> Option<ProducerState> {
+        self.lock().summary.producers.state_of(id, self.expired_up_to(now))
+    }
+
+    pub fn producers(&self, now: Timestamp) -> Vec<ProducerState> {
+        self.lock().summary.producers.states(self.expired_up_to(now))
+    }
+
+    /// A producer whose last write is no later than this has expired, unless its transaction is open.
+    fn expired_up_to(&self, now: Timestamp) -> Timestamp {
+        now - self.context().config.producer_id_expiration_ms
     }
 
     fn context(&self) -> &Context {

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use klamm_protocol::Offset;
 
-use super::Log;
 use super::state::{Body, State};
+use super::{Ended, Log};
 use crate::disk::Wait;
+use crate::journal::Link;
 use crate::segment::{Bound, Mark, Run};
 use crate::{Error, ReadError, Slice};
 
@@ -23,26 +24,51 @@ pub struct Read {
 }
 
 /// Whole batches, all from one segment.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Excerpt {
     pub batches: Slice,
     /// Where the next read goes on.
     pub next_offset: Offset,
     /// Whether nothing is left between the excerpt and the read's limit.
     pub reached_limit: bool,
+    /// From [`Log::read_committed`], the aborted transactions that overlap it, in the order of their markers.
+    pub aborted: Vec<Ended>,
 }
 
 impl Log {
     /// Blocking only if `wait` allows it.
     pub fn read(&self, read: Read, wait: Wait) -> Result<Excerpt, ReadError> {
+        self.read_within(read, wait, |state| state.summary.end)
+    }
+
+    /// Reads no further than the last stable offset, and tells which of the records are aborted.
+    pub fn read_committed(&self, read: Read, wait: Wait) -> Result<Excerpt, ReadError> {
+        loop {
+            // The index must be of the same moment as the batches: compaction takes aborted records out of both.
+            let (mut index, mut last) = (None, Link::default());
+            let mut excerpt = self.read_within(read, wait, |state| {
+                let limit = state.summary.last_stable();
+                (index, last) = (state.summary.aborted.as_ref().map(|it| it.around(read.offset..limit)), state.last);
+                limit
+            })?;
+            let Some(index) = index.filter(|_| !excerpt.batches.is_empty()) else { return Ok(excerpt) };
+            match index.find(self.files(), self.id(), read.offset..excerpt.next_offset, wait) {
+                Err(error) if self.is_outdated(&error, last) => continue,
+                found => excerpt.aborted = self.judged(found)?,
+            }
+            return Ok(excerpt);
+        }
+    }
+
+    fn read_within(&self, read: Read, wait: Wait, mut end: impl FnMut(&State) -> Offset) -> Result<Excerpt, ReadError> {
         let (mut is_in_range, mut limit) = (false, read.limit);
         let pick = |state: &State| {
             is_in_range = (state.summary.start..=state.summary.end).contains(&read.offset);
-            limit = read.limit.min(state.summary.end);
+            limit = read.limit.min(end(state));
             (is_in_range && read.offset < limit).then_some(read.offset)
         };
         let Some(run) = self.run_at(pick, wait)? else {
-            let empty = Excerpt { batches: Slice::default(), next_offset: read.offset, reached_limit: true };
+            let empty = Excerpt { next_offset: read.offset, reached_limit: true, ..Excerpt::default() };
             return if is_in_range { Ok(empty) } else { Err(ReadError::OutOfRange) };
         };
         let (excerpt, marks) = self.judged(excerpt(&run, Read { limit, ..read }))?;
@@ -95,11 +121,15 @@ impl Log {
                 None => chain.gather(&self.context().journal, (self.id(), last), offset, wait),
             };
             match opened {
-                // The log has changed meanwhile, and the file that it left has been removed.
-                Err(error) if error.kind() == ErrorKind::NotFound && self.lock().last != last => {}
+                Err(error) if self.is_outdated(&error, last) => {}
                 opened => return self.judged(opened).map(Some),
             }
         }
+    }
+
+    /// Whether the log has changed since its record `last`, and a file that it left has been removed.
+    pub(super) fn is_outdated(&self, error: &io::Error, last: Link) -> bool {
+        error.kind() == ErrorKind::NotFound && self.lock().last != last
     }
 
     pub(super) fn judged<T>(&self, result: io::Result<T>) -> Result<T, Error> {
@@ -118,5 +148,6 @@ fn excerpt(run: &Run, read: Read) -> io::Result<(Excerpt, Range<Mark>)> {
     if to.offset > read.limit {
         to = run.seek(Bound::Offset(read.limit))?;
     }
-    Ok((Excerpt { batches: run.slice(from, to)?, next_offset: to.offset.max(read.offset), reached_limit }, from..to))
+    let (batches, next_offset) = (run.slice(from, to)?, to.offset.max(read.offset));
+    Ok((Excerpt { batches, next_offset, reached_limit, aborted: Vec::new() }, from..to))
 }

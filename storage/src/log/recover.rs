@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use klamm_protocol::records::{BatchError, BatchHeader};
+use klamm_protocol::records::{Batch, BatchError, BatchHeader};
 use klamm_protocol::wire::{DecodeError, Reader};
 use klamm_protocol::{Offset, Timestamp};
 
 use super::chain::{Chain, decode_restatement};
 use super::compact::Swap;
 use super::state::{Body, State};
-use super::{Context, Footprint, Log, is_damage, snapshot};
+use super::{Context, Footprint, Log, is_damage};
 use crate::agenda::Slot;
 use crate::disk::Wait;
 use crate::files::{Aside, Part, SegmentName};
@@ -74,8 +74,8 @@ impl Log {
         }
         match (record.head.kind, &mut state.body) {
             (Kind::Batch, Body::Shared(chain)) => {
-                let batch = BatchHeader::parse(&record.payload).map_err(damage)?;
-                chain.push(record.link, &batch, now);
+                let batch = Batch::split_from(&mut record.payload.clone()).map_err(damage)?;
+                chain.push(record.link, &batch.header, now);
                 state.summary.note(&batch, now);
             }
             (Kind::Restate, _) => {
@@ -217,11 +217,9 @@ impl Log {
     fn roll_again(&self, state: &mut State, name: SegmentName, now: Timestamp) -> Result<(), Error> {
         self.files().health.insist(|| {
             self.files().open_or_create(name.file(Part::Batches))?;
-            Ok(snapshot::save(self.files(), name, &state.summary.producers)?)
+            Ok(self.save_summary(state, name)?)
         })?;
-        if let Body::Own(segments) = &mut state.body {
-            segments.roll(name, now);
-        }
+        state.roll(name, now);
         Ok(())
     }
 
@@ -247,18 +245,18 @@ impl Log {
                     file.read_bytes(mark.position.into(), needed.max(SCAN_BYTES).min(left) as usize, Wait::Allowed)?;
                 continue;
             }
-            let follows = |batch: &BatchHeader| {
+            let follows = |Batch { header: batch, .. }: &Batch| {
                 outline.admits(mark, batch)
                     && batch.leader_epoch >= state.summary.outline().latest_epoch
                     && next_base.is_none_or(|base| batch.end_offset() <= base)
             };
-            let Some(batch) = split_sound_batch(&mut buffer).ok().map(|batch| batch.header).filter(follows) else {
+            let Some(batch) = split_sound_batch(&mut buffer).ok().filter(follows) else {
                 return Ok(());
             };
-            segments.note(self.files(), self.id(), &batch, &LogConfig::UNSET, now);
+            segments.note(self.files(), self.id(), &batch.header, &LogConfig::UNSET, now);
             state.summary.note(&batch, now);
             state.is_changed = true;
-            mark = mark.after(&batch);
+            mark = mark.after(&batch.header);
         }
     }
 }

@@ -11,7 +11,7 @@ use super::chain::Chain;
 use super::state::{Body, State, Summary};
 use super::{Log, snapshot};
 use crate::Error;
-use crate::disk::{File, Wait};
+use crate::disk::Wait;
 use crate::files::{Part, SegmentName};
 use crate::id::scatter;
 use crate::journal::Kind;
@@ -90,7 +90,9 @@ impl Log {
     /// Syncs nothing: the shared copy stays until a checkpoint covers the file, and until then recovery copies again.
     fn move_out(&self, state: &mut State, run: &Run, now: Timestamp) -> Result<(), Error> {
         let batches = run.bytes(0, run.last.position)?;
-        let name = self.begin_segment(state, run.first.offset, |_, file| file.write_at(&[&batches], 0))?;
+        let name = self.name_segment(run.first.offset);
+        let filled = self.files().create(name.file(Part::Batches)).and_then(|file| file.write_at(&[&batches], 0));
+        self.begin_segment(state, name, filled)?;
         self.context().agenda.count_write(batches.len());
         Ok(self.adopt(state, name, run, now)?)
     }
@@ -107,27 +109,28 @@ impl Log {
     }
 
     pub(super) fn roll(&self, state: &mut State, now: Timestamp) -> Result<SegmentName, Error> {
-        let producers = state.summary.producers.clone();
-        let name =
-            self.begin_segment(state, state.summary.end, |name, _| snapshot::save(self.files(), name, &producers))?;
-        if let Body::Own(segments) = &mut state.body {
-            segments.roll(name, now);
-        }
+        let name = self.name_segment(state.summary.end);
+        let filled = self.files().create(name.file(Part::Batches)).and_then(|_| self.save_summary(state, name));
+        self.begin_segment(state, name, filled)?;
+        state.roll(name, now);
         Ok(name)
     }
 
-    /// Makes a segment's file, fills it, and only then names it in the journal.
-    fn begin_segment(
-        &self,
-        state: &mut State,
-        base: Offset,
-        fill: impl FnOnce(SegmentName, &dyn File) -> io::Result<()>,
-    ) -> Result<SegmentName, Error> {
-        let name = SegmentName { log: self.id(), base, serial: self.context().next_serial.fetch_add(1, Relaxed) };
-        let filled = self.files().create(name.file(Part::Batches)).and_then(|file| fill(name, &*file));
-        let payload: [&[u8]; 2] = [&name.serial.to_be_bytes(), &base.0.to_be_bytes()];
+    /// Writes the files in which a new segment tells of those before it.
+    pub(super) fn save_summary(&self, state: &State, name: SegmentName) -> io::Result<()> {
+        snapshot::save(self.files(), name, &state.summary.producers)?;
+        state.summary.aborted.as_ref().map_or(Ok(()), |aborted| aborted.save(self.files(), name))
+    }
+
+    pub(super) fn name_segment(&self, base: Offset) -> SegmentName {
+        SegmentName { log: self.id(), base, serial: self.context().next_serial.fetch_add(1, Relaxed) }
+    }
+
+    /// Names a segment in the journal, if its files were `filled`.
+    fn begin_segment(&self, state: &mut State, name: SegmentName, filled: io::Result<()>) -> Result<(), Error> {
+        let payload: [&[u8]; 2] = [&name.serial.to_be_bytes(), &name.base.0.to_be_bytes()];
         match filled.map_err(Error::from).and_then(|()| self.record(state, Kind::Roll, &payload)) {
-            Ok(_) => Ok(name),
+            Ok(_) => Ok(()),
             Err(error) => {
                 self.context().agenda.drop_segments(vec![name]);
                 Err(error)

@@ -46,7 +46,7 @@ impl Log {
             let start = retained_start(&state, &run, now)?;
             self.move_start(&mut state, &run, start)
         });
-        let expired_up_to = now - self.context().config.producer_id_expiration_ms;
+        let expired_up_to = self.expired_up_to(now);
         self.forget_further_producers(|seen| seen <= expired_up_to);
         // The queue has given up this log's deadline, unless an append has set another since.
         let mut state = self.lock();
@@ -64,7 +64,7 @@ impl Log {
         };
         let batches = first.map_or(NEVER, |unit| unit.deadline(state.size_bytes(), state.config()));
         let expiration_ms = self.context().config.producer_id_expiration_ms;
-        let producers = state.summary.producers.further_seen_since().map_or(NEVER, |seen| seen + expiration_ms);
+        let producers = state.summary.producers.further_seen_since() + expiration_ms;
         let due = batches.min(producers);
         if due < state.retention_due && state.check_usable().is_ok() {
             self.context().agenda.retention.change(state.slot, state.retention_due, due);

@@ -6,18 +6,17 @@ use klamm_protocol::wire::{Reader, Writer};
 
 use super::producers::Producers;
 use crate::files::{Files, Part, SegmentName};
-use crate::format::{FileKind, damage, frame, split_framed};
+use crate::format::{FileKind, damage};
 
 const KIND: FileKind = FileKind { tag: *b"prod", version: 1 };
 
 pub(super) fn save(files: &Files, segment: SegmentName, producers: &Producers) -> io::Result<()> {
-    if producers.iter().next().is_none() {
+    if producers.is_empty() {
         return Ok(());
     }
     let mut writer = Writer::new();
     writer.put(producers);
-    let record = writer.as_bytes();
-    files.create(segment.file(Part::Producers))?.write_at(&[&KIND.header(), &frame(&[record]), record], 0)
+    files.create(segment.file(Part::Producers))?.write_at(&[&KIND.enclose(writer.as_bytes())], 0)
 }
 
 /// There is none for a log's first segment, nor for one that began without producers.
@@ -31,6 +30,5 @@ pub(super) fn load(files: &Files, segment: SegmentName) -> io::Result<Option<Pro
 }
 
 fn decode(file: &[u8]) -> io::Result<Producers> {
-    let (record, _) = split_framed(KIND.strip_header(file)?)?;
-    Reader::new(record).get().map_err(damage)
+    Reader::new(KIND.disclose(file)?).get().map_err(damage)
 }

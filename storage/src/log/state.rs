@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use klamm_protocol::records::BatchHeader;
+use klamm_protocol::records::{Batch, BatchHeader};
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 use klamm_protocol::{LeaderEpoch, Offset, Timestamp};
 
+use super::aborted::Aborted;
 use super::chain::Chain;
 use super::cleaned::Cleaned;
 use super::epochs::Epochs;
@@ -26,16 +27,39 @@ pub(super) struct Summary {
     pub(super) cleaned: Option<Box<Cleaned>>,
     pub(super) epochs: Epochs,
     pub(super) producers: Producers,
+    pub(super) aborted: Option<Box<Aborted>>,
 }
 
 impl Summary {
-    pub(super) fn note(&mut self, batch: &BatchHeader, now: Timestamp) {
+    pub(super) fn note(&mut self, batch: &Batch, now: Timestamp) {
+        if let Some(ended) = self.producers.note(batch, now) {
+            self.aborted.get_or_insert_default().push(ended);
+        }
+        let batch = &batch.header;
         self.epochs.note(batch.leader_epoch, batch.base_offset.max(self.start));
-        self.producers.note(batch, now);
         if self.cleaned.is_some() || batch.base_offset > self.end {
             self.cleaned.get_or_insert_default().note(batch, self.end, now);
         }
         self.end = batch.end_offset();
+    }
+
+    pub(super) fn raise_high_watermark(&mut self, offset: Offset) {
+        self.high_watermark = self.high_watermark.max(offset);
+        self.producers.stabilize(self.high_watermark);
+    }
+
+    /// Every transaction with a record before this has a committed marker.
+    pub(super) fn last_stable(&self) -> Offset {
+        let first_unstable = self.producers.first_unstable();
+        first_unstable.map_or(self.high_watermark, |first| first.min(self.high_watermark).max(self.start))
+    }
+
+    /// No aborted record is left before `offset`.
+    pub(super) fn forget_aborted_before(&mut self, offset: Offset) {
+        self.aborted.take_if(|aborted| {
+            aborted.forget_before(offset);
+            aborted.is_empty()
+        });
     }
 
     /// The first offset that compaction has yet to take in.
@@ -56,33 +80,41 @@ impl Summary {
     /// Producers outlive their batches.
     pub(super) fn trim(&mut self, start: Offset) {
         self.start = self.start.max(start);
-        self.high_watermark = self.high_watermark.max(start);
+        self.raise_high_watermark(start);
         self.end = self.end.max(start);
+        self.forget_aborted_before(self.start);
         self.epochs.trim(self.start);
     }
 }
+
+/// The bits that say which optional parts a stored summary has.
+const CLEANED: u8 = 1;
+const ABORTED: u8 = 2;
 
 impl Wire for Summary {
     fn encode(&self, writer: &mut Writer) {
         for offset in [self.start, self.high_watermark, self.end] {
             writer.put_unsigned_varint(offset.0 as u64);
         }
-        writer.put(&self.cleaned.is_some());
+        writer.put(&(self.cleaned.as_ref().map_or(0, |_| CLEANED) | self.aborted.as_ref().map_or(0, |_| ABORTED)));
         self.cleaned.iter().for_each(|cleaned| writer.put(&**cleaned));
         writer.put(&self.epochs);
         writer.put(&self.producers);
+        self.aborted.iter().for_each(|aborted| writer.put(&**aborted));
     }
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let mut offset = || reader.unsigned_varint().map(|offset| Offset(offset as i64));
         let (start, high_watermark, end) = (offset()?, offset()?, offset()?);
+        let parts: u8 = reader.get()?;
         Ok(Self {
             start,
             high_watermark,
             end,
-            cleaned: reader.get::<bool>()?.then(|| reader.get().map(Box::new)).transpose()?,
+            cleaned: (parts & CLEANED != 0).then(|| reader.get().map(Box::new)).transpose()?,
             epochs: reader.get()?,
             producers: reader.get()?,
+            aborted: (parts & ABORTED != 0).then(|| reader.get().map(Box::new)).transpose()?,
         })
     }
 }
@@ -192,6 +224,14 @@ impl State {
     pub(super) fn replace(&mut self, summary: Summary, body: Body) {
         self.synced_end = self.synced_end.min(summary.end);
         (self.summary, self.body) = (summary, body);
+    }
+
+    /// Makes a segment that has its files the active one.
+    pub(super) fn roll(&mut self, name: SegmentName, now: Timestamp) {
+        if let Body::Own(segments) = &mut self.body {
+            segments.roll(name, now);
+            self.summary.aborted.iter_mut().for_each(|aborted| aborted.note_saved(name));
+        }
     }
 
     /// Moves the start of an own log, and returns the segments that this drops.

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use bytes::Bytes;
+use klamm_protocol::records::Batch;
 use klamm_protocol::wire::Writer;
 use klamm_protocol::{Offset, Timestamp};
 
@@ -34,7 +36,7 @@ impl Log {
 
             let mut state = self.lock_usable()?;
             if (state.last, state.summary.end) == (last, before.end) {
-                summary.high_watermark = state.summary.high_watermark.min(summary.end);
+                summary.raise_high_watermark(state.summary.high_watermark.min(summary.end));
                 let end = summary.end;
                 self.cut(&mut state, summary, run.as_ref().zip(kept))?;
                 drop(state);
@@ -56,27 +58,33 @@ impl Log {
         let mark = run.map(|run| run.seek(Bound::Offset(offset))).transpose()?;
         let end = mark.map_or(offset, |mark| mark.offset.min(offset));
         let earlier = match run.zip(mark) {
-            Some((run, mark)) if before.producers.wrote_past(end) => self.producers_at(&before.producers, run, mark)?,
+            Some((run, mark)) if before.producers.reach_past(end) => self.producers_at(before, run, mark)?,
             _ => Producers::default(),
         };
         let mut epochs = before.epochs.clone();
         epochs.cut(end);
-        let producers = before.producers.cut(end, &earlier);
+        let producers = before.producers.cut(end, &earlier, before.cleaned.as_ref().map_or(Offset(0), |it| it.up_to));
+        let aborted = before.aborted.as_ref().filter(|_| end > before.start);
+        let aborted = aborted.map(|it| it.cut(self.files(), self.id(), end).map(Box::new)).transpose()?;
         let (start, cleaned) = (before.start.min(end), before.cleaned.as_ref().map(|it| Box::new(it.cut(end))));
-        let summary = Summary { start, high_watermark: end, end, cleaned, epochs, producers };
+        let summary = Summary { start, high_watermark: start, end, cleaned, epochs, producers, aborted };
         Ok((summary, mark.filter(|_| end > before.start)))
     }
 
     /// The producers as they were at `mark`: those of the start of the run, and then its batches.
-    fn producers_at(&self, current: &Producers, run: &Run, mark: Mark) -> io::Result<Producers> {
+    fn producers_at(&self, current: &Summary, run: &Run, mark: Mark) -> io::Result<Producers> {
         let saved = run.segment().map(|segment| snapshot::load(self.files(), segment)).transpose()?.flatten();
-        let mut producers = saved.unwrap_or_else(|| current.before(run.first.offset));
+        let mut producers = saved.unwrap_or_else(|| current.producers.before(run.first.offset));
         for step in run.walk(run.first) {
-            let (at, batch) = step?;
+            let (at, header) = step?;
             if at.position >= mark.position {
                 break;
             }
+            // Only a marker's records matter.
+            let batch =
+                if header.is_control() { run.batch(at, &header)? } else { Batch { header, body: Bytes::new() } };
             producers.note(&batch, Timestamp::NONE);
+            producers.stabilize(current.high_watermark.min(mark.offset));
         }
         Ok(producers)
     }

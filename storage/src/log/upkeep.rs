@@ -88,15 +88,15 @@ impl Log {
         self.change(&mut state, |state| self.reshape_if_overgrown(state, 0, Wait::Allowed, now))
     }
 
-    /// When each of the log's further producers last wrote.
+    /// When each of the log's further producers last wrote, unless it is within a transaction.
     pub(crate) fn list_further_producers(&self, seen: &mut Vec<Timestamp>) {
-        seen.extend(self.lock().summary.producers.further().map(|producer| producer.seen));
+        seen.extend(self.lock().summary.producers.further_idle());
     }
 
-    pub(crate) fn forget_further_producers(&self, mut is_forgotten: impl FnMut(Timestamp) -> bool) {
+    pub(crate) fn forget_further_producers(&self, is_forgotten: impl FnMut(Timestamp) -> bool) {
         let mut state = self.lock();
         let before = Footprint::of(&state);
-        state.summary.producers.forget_further(|producer| is_forgotten(producer.seen));
+        state.summary.producers.forget_further(is_forgotten);
         if Footprint::of(&state) != before {
             self.mark_changed(&mut state);
             self.account(before, &state);
@@ -107,7 +107,7 @@ impl Log {
 impl State {
     pub(super) fn empty_for_good(&mut self) {
         self.body = Body::Shared(Chain::default());
-        self.summary.producers = Producers::default();
+        (self.summary.producers, self.summary.aborted) = (Producers::default(), None);
         (self.is_deleted, self.is_changed) = (true, true);
     }
 }

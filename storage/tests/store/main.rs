@@ -11,4 +11,5 @@ mod producers;
 mod reading;
 mod rig;
 mod threads;
+mod transactions;
 mod upkeep;

@@ -56,7 +56,7 @@ impl Compaction {
 
 fn chain_due(state: &State, chain: &Chain, rules: &Compaction) -> Timestamp {
     let summary = &state.summary;
-    if summary.first_dirty() >= summary.high_watermark {
+    if summary.first_dirty() >= summary.last_stable() {
         return NEVER;
     }
     let (since, dirty_bytes) = match summary.cleaned.as_ref().filter(|cleaned| cleaned.up_to > summary.start) {
@@ -78,7 +78,7 @@ fn segments_due(state: &State, segments: &Segments, rules: &Compaction) -> Due {
         if is_active(segments, segment) {
             let is_worth_it = rules.is_eager && is_dirty_enough && segment.end.position >= MIN_EAGER_BYTES;
             due.roll = if is_worth_it { AT_ONCE } else { segment.oldest() + rules.max_lag_ms };
-        } else if segment.end.offset <= state.summary.high_watermark {
+        } else if segment.end.offset <= state.summary.last_stable() {
             ripe = ripe.max(cleanable_at(state, segments, segment, rules));
             overdue = overdue.min(segment.oldest() + rules.max_lag_ms);
             due.dirty = due.dirty.min(if is_dirty_enough { ripe } else { ripe.max(overdue) });
@@ -100,7 +100,7 @@ fn tombstones_due(state: &State, rules: &Compaction) -> Timestamp {
 
 /// When a pass may take a segment, if nothing changes.
 fn cleanable_at(state: &State, segments: &Segments, segment: &Segment, rules: &Compaction) -> Timestamp {
-    if is_active(segments, segment) || segment.end.offset > state.summary.high_watermark {
+    if is_active(segments, segment) || segment.end.offset > state.summary.last_stable() {
         NEVER
     } else if rules.min_lag_ms == 0 || segment.end.offset <= state.summary.first_dirty() {
         AT_ONCE
@@ -113,7 +113,7 @@ fn is_active(segments: &Segments, segment: &Segment) -> bool {
     segments.active().is_some_and(|active| active.serial == segment.serial)
 }
 
-/// The segments with batches that a pass may take: the clean ones, and then those that are committed and old enough.
+/// The segments with batches that a pass may take: the clean ones, and then those that are stable and old enough.
 pub(super) fn cleanable(state: &State, rules: &Compaction, limit: Offset, now: Timestamp) -> Vec<Segment> {
     let Some(segments) = state.segments() else { return Vec::new() };
     let is_cleanable =

@@ -7,6 +7,8 @@ use std::ops::{ControlFlow, Range};
 use klamm_protocol::Offset;
 use klamm_protocol::records::{Batch, BatchError, BatchHeader};
 
+use super::rollback::Rollbacks;
+
 /// A bucket of the table, with its control byte.
 const BUCKET_BYTES: u64 = size_of::<(Digest, u32)>() as u64 + 1;
 const MIN_BUCKETS: u64 = 4;
@@ -87,9 +89,10 @@ impl KeyMap {
     }
 
     /// Takes in the next batch, and returns false if it had room for only a part of it.
-    pub(super) fn add(&mut self, batch: &Batch) -> bool {
+    pub(super) fn add(&mut self, batch: &Batch, rollbacks: &Rollbacks) -> bool {
         let end = batch.header.end_offset();
-        let refused = if end <= self.end || batch.header.is_control() { Ok(None) } else { self.add_records(batch) };
+        let has_no_keys = batch.header.is_control() || rollbacks.cover(&batch.header);
+        let refused = if end <= self.end || has_no_keys { Ok(None) } else { self.add_records(batch) };
         if refused.is_err() {
             self.decoded_from = end;
         }

@@ -6,6 +6,7 @@
 mod due;
 mod keys;
 mod own;
+mod rollback;
 mod shared;
 mod sieve;
 
@@ -30,8 +31,8 @@ pub struct Cleaner<'a> {
     pub clock: &'a dyn Fn() -> Timestamp,
     /// The most memory for the keys of one pass.
     pub map_bytes: u64,
-    /// Whether every replica of a log holds all that is below its high watermark. Until then its tombstones stay:
-    /// a replica that missed one would keep the deleted key.
+    /// Whether every replica of a log holds all that is below its high watermark. Until then its tombstones and
+    /// markers stay: a replica that missed one would keep the deleted key, or the transaction open.
     pub is_replicated: &'a dyn Fn(LogId) -> bool,
 }
 
@@ -104,7 +105,7 @@ impl Log {
     }
 
     fn terms(&self, state: &State, visit: &Visit) -> Terms {
-        let (summary, expired_up_to) = (&state.summary, visit.now - self.context().config.producer_id_expiration_ms);
+        let (summary, expired_up_to) = (&state.summary, self.expired_up_to(visit.now));
         Terms {
             start: summary.start,
             last_batches: summary.producers.last_batches(summary.high_watermark, expired_up_to),

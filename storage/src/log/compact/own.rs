@@ -1,13 +1,12 @@
 //! A pass over closed segments. Each run of them is sifted into a new one, which a journal record swaps in.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use klamm_protocol::records::Batch;
 use klamm_protocol::wire::Writer;
 use klamm_protocol::{Offset, Timestamp};
 
 use super::due::cleanable;
 use super::keys::KeyMap;
+use super::rollback::Rollbacks;
 use super::sieve::Sieve;
 use super::{Outcome, Visit};
 use crate::disk::Wait;
@@ -52,7 +51,9 @@ impl Swap {
         let Body::Own(segments) = &mut state.body else { return Vec::new() };
         let summary = &mut state.summary;
         // A recovered high watermark must not lie in a gap, where no batch leads a reader to it.
-        summary.high_watermark = summary.high_watermark.max(self.mapped_end).max(self.segment.end.offset);
+        summary.raise_high_watermark(self.mapped_end.max(self.segment.end.offset));
+        // A pass goes in order, and leaves no aborted record behind it.
+        summary.forget_aborted_before(self.segment.end.offset);
         let cleaned = summary.cleaned.get_or_insert_default();
         cleaned.up_to = cleaned.up_to.max(self.mapped_end.min(self.segment.end.offset));
         cleaned.delete_horizon = self.delete_horizon;
@@ -76,13 +77,15 @@ impl Log {
         let mut sources = cleanable(&state, &visit.rules, limit, visit.now);
         let Some(end) = sources.last().map(|segment| segment.end.offset) else { return Ok(Outcome::Finished) };
         let (config, cuts, terms) = (state.config().clone(), state.cuts, self.terms(&state, visit));
-        let (first_dirty, is_synced) = (state.summary.first_dirty(), state.synced_end >= end);
+        // The markers of the transactions before `end` may lie beyond it.
+        let relied_on = if state.summary.producers.has_transactions() { state.summary.high_watermark } else { end };
+        let (first_dirty, is_synced) = (state.summary.first_dirty(), state.synced_end >= relied_on);
         let earlier_horizon = state.summary.cleaned.clone().unwrap_or_default().delete_horizon;
         drop(state);
 
         let mut keys = KeyMap::new(first_dirty, visit.map_bytes);
         for source in sources.iter().filter(|source| source.end.offset > first_dirty) {
-            if !self.read_source(source, |batch| Ok(keys.add(&batch)))? {
+            if !self.read_source(source, |batch, rollbacks| Ok(keys.add(&batch, rollbacks)))? {
                 break;
             }
         }
@@ -105,8 +108,7 @@ impl Log {
     /// Replaces as many of the first `sources` as make one segment. Returns false if the log has lost one meanwhile.
     fn swap_first(&self, pass: &mut Pass, sources: &mut &[Segment]) -> Result<bool, Error> {
         let context = self.context();
-        let name =
-            SegmentName { log: self.id(), base: sources[0].base, serial: context.next_serial.fetch_add(1, Relaxed) };
+        let name = self.name_segment(sources[0].base);
         let swapped = self.draft(name, pass, sources).and_then(|swap| match swap {
             Some(swap) => self.commit(&swap, pass.cuts),
             None => Ok(false),
@@ -124,7 +126,9 @@ impl Log {
         let mut draft = Draft::begin(files, &self.context().config, config, name)?;
         let mut last = first;
         while let Some(source) = sources.first().filter(|source| draft.has_room_for(source)) {
-            let sift = |batch| sieve.sift(batch).map_or(Ok(()), |left| draft.push(&left, source)).map(|()| true);
+            let sift = |batch, rollbacks: &_| {
+                sieve.sift(batch, rollbacks).map_or(Ok(()), |left| draft.push(&left, source)).map(|()| true)
+            };
             if !self.read_source(source, sift)? {
                 return Ok(None);
             }
@@ -163,8 +167,9 @@ impl Log {
     fn read_source(
         &self,
         source: &Segment,
-        mut visit: impl FnMut(Batch) -> Result<bool, Error>,
+        mut visit: impl FnMut(Batch, &Rollbacks) -> Result<bool, Error>,
     ) -> Result<bool, Error> {
+        let rollbacks = self.rollbacks(source.base..source.end.offset)?;
         let run = self.run_at(|_| Some(source.base), Wait::Allowed)?;
         let Some(run) = run.filter(|run| run.segment() == Some(source.name(self.id())) && run.last == source.end)
         else {
@@ -173,7 +178,7 @@ impl Log {
         for batch in run.batches(run.first) {
             // A store that is closing waits for this pass.
             self.files().health.check_writable()?;
-            if !visit(self.judged(batch)?)? {
+            if !visit(self.judged(batch)?, &rollbacks)? {
                 return Ok(false);
             }
         }

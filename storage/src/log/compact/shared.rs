@@ -18,7 +18,7 @@ impl Log {
         let (state, run) = self.lock_gathered()?;
         let Some(written) = state.chain().map(|chain| chain.written) else { return Ok(Outcome::Finished) };
         let (terms, began) = (self.terms(&state, visit), (state.cuts, state.summary.start));
-        let (first_dirty, limit) = (state.summary.first_dirty(), limit.min(state.summary.high_watermark));
+        let (first_dirty, limit) = (state.summary.first_dirty(), limit.min(state.summary.last_stable()));
         let age_ms = visit.rules.shared_age_ms(state.config().segment_ms);
         drop(state);
 
@@ -28,12 +28,12 @@ impl Log {
         };
         let count = batches.iter().take_while(|it| it.header.end_offset() <= limit && is_cleanable(it.header)).count();
         batches.truncate(count);
-        let mut keys = KeyMap::new(first_dirty, visit.map_bytes);
-        let is_mapped = batches.iter().all(|batch| keys.add(batch));
         let end = batches.last().map_or(run.first.offset, |batch| batch.header.end_offset());
+        let (mut keys, rollbacks) = (KeyMap::new(first_dirty, visit.map_bytes), self.rollbacks(run.first.offset..end)?);
+        let is_mapped = batches.iter().all(|batch| keys.add(batch, &rollbacks));
         let (up_to, taken_bytes) = (keys.end(), batches.iter().map(Batch::size_bytes).sum::<usize>() as u32);
         let mut sieve = Sieve::new(keys, terms);
-        let mut kept: Vec<Batch> = batches.iter().filter_map(|batch| sieve.sift(batch.clone())).collect();
+        let mut kept: Vec<Batch> = batches.iter().filter_map(|batch| sieve.sift(batch.clone(), &rollbacks)).collect();
         kept.extend(sieve.close());
 
         let (mut state, run) = self.lock_gathered()?;
@@ -52,6 +52,7 @@ impl Log {
             }
             let mut summary = state.summary.clone();
             summary.cleaned = cleaned;
+            summary.forget_aborted_before(end);
             self.restate(state, summary, &after.bytes(0, after.last.position)?)
         })?;
         Ok(if is_mapped { Outcome::Finished } else { Outcome::Short(end) })

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use klamm_protocol::records::{Batch, BatchError, BatchHeader, Keyed};
-use klamm_protocol::{LeaderEpoch, Offset, Timestamp};
+use klamm_protocol::{LeaderEpoch, Offset, ProducerId, Timestamp};
 
 use super::keys::{KeyMap, Survivors};
+use super::rollback::Rollbacks;
 use crate::agenda::NEVER;
 
 /// What a pass takes from the log when it begins.
 pub(super) struct Terms {
     pub(super) start: Offset,
-    /// The base offsets of the producers' last batches, from which a new replica learns their sequences.
+    /// The base offsets of the producers' last batches, from which a new replica learns their epochs and sequences.
     pub(super) last_batches: BTreeSet<Offset>,
-    /// Tombstones go if their delete horizon is no later. `None` keeps them all.
+    /// Tombstones and markers go if their delete horizon is no later. `None` keeps them all.
     pub(super) expired_up_to: Option<Timestamp>,
     /// The horizon of the tombstones that this pass is the first to meet.
     pub(super) new_horizon: Timestamp,
@@ -29,6 +30,8 @@ pub(super) struct Sieve {
     epoch: LeaderEpoch,
     /// The last batch that it saw, if nothing of it is left.
     dropped: Option<BatchHeader>,
+    /// The producers of whose current transaction it has let a batch through. Their next marker must stay.
+    unmarked: BTreeSet<ProducerId>,
     /// A batch could not be decoded, and may hold a key that a later tombstone deletes.
     met_opaque_batch: bool,
     delete_horizon: Timestamp,
@@ -42,6 +45,7 @@ impl Sieve {
             terms,
             epoch: LeaderEpoch(0),
             dropped: None,
+            unmarked: BTreeSet::new(),
             met_opaque_batch: false,
             delete_horizon: NEVER,
         }
@@ -53,18 +57,16 @@ impl Sieve {
     }
 
     /// What is left of the next batch.
-    pub(super) fn sift(&mut self, batch: Batch) -> Option<Batch> {
+    pub(super) fn sift(&mut self, batch: Batch, rollbacks: &Rollbacks) -> Option<Batch> {
         let header = batch.header;
         // A new replica learns from this batch where the epoch begins, and so where others must truncate.
         let begins_epoch = header.leader_epoch > self.epoch;
         self.epoch = self.epoch.max(header.leader_epoch);
         let left = if header.end_offset() <= self.terms.start {
             None
-        } else if header.is_control() || header.base_offset >= self.keys.end() {
-            Some(batch)
         } else {
             let is_needed = begins_epoch || self.terms.last_batches.contains(&header.base_offset);
-            let thinned = self.thin(&batch).unwrap_or_else(|error| {
+            let thinned = self.what_is_left(&batch, rollbacks).unwrap_or_else(|error| {
                 tracing::warn!("compaction keeps a batch at offset {} whole: {error}", header.base_offset);
                 self.met_opaque_batch = true;
                 Some(batch)
@@ -72,12 +74,48 @@ impl Sieve {
             thinned.or_else(|| is_needed.then(|| Batch::emptied(header)))
         };
         self.dropped = left.is_none().then_some(header);
-        left
+        left.inspect(|_| self.let_through(&header))
     }
 
     /// The empty batch that the output must end with, if the last was dropped: by it readers get to the end.
     pub(super) fn close(&mut self) -> Option<Batch> {
-        self.dropped.take().map(Batch::emptied)
+        self.dropped.take().inspect(|header| self.let_through(header)).map(Batch::emptied)
+    }
+
+    fn let_through(&mut self, batch: &BatchHeader) {
+        if batch.is_transactional() && !batch.is_control() {
+            self.unmarked.insert(batch.producer_id);
+        }
+    }
+
+    fn what_is_left(&mut self, batch: &Batch, rollbacks: &Rollbacks) -> Result<Option<Batch>, BatchError> {
+        let header = &batch.header;
+        if header.is_control() {
+            self.age_marker(batch)
+        } else if rollbacks.cover(header) {
+            Ok(None)
+        } else if header.base_offset >= self.keys.end() {
+            Ok(Some(batch.clone()))
+        } else {
+            self.thin(batch)
+        }
+    }
+
+    /// A marker becomes a tombstone once its transaction's batches are gone, since a slow reader may still hold those.
+    fn age_marker(&mut self, marker: &Batch) -> Result<Option<Batch>, BatchError> {
+        let header = &marker.header;
+        if self.unmarked.remove(&header.producer_id) || header.base_offset >= self.keys.end() {
+            return Ok(Some(marker.clone()));
+        }
+        let horizon = header.delete_horizon();
+        if header.record_count == 0 || horizon.is_some() && horizon <= self.terms.expired_up_to {
+            return Ok(None);
+        }
+        self.delete_horizon = self.delete_horizon.min(horizon.unwrap_or(self.terms.new_horizon));
+        match horizon {
+            Some(_) => Ok(Some(marker.clone())),
+            None => marker.unpack()?.retain(Some(self.terms.new_horizon), |_| true).map(Some),
+        }
     }
 
     fn thin(&mut self, batch: &Batch) -> Result<Option<Batch>, BatchError> {
