@@ -58,17 +58,12 @@ async fn a_node_that_is_not_the_coordinator_says_so_in_every_version_of_a_fetch(
 }
 
 #[tokio::test]
-async fn other_kinds_of_coordinator_are_refused_for_good() -> Result<()> {
+async fn a_share_coordinator_is_refused_for_good() -> Result<()> {
     let directory = TempDir::new()?;
     let (_cluster, mut connection) = start(&directory).await?;
-    for (key_type, code, what) in [
-        (1, ErrorCode::TRANSACTIONAL_ID_AUTHORIZATION_FAILED, "transactions"),
-        (2, ErrorCode::INVALID_REQUEST, "share groups"),
-    ] {
-        let response = connection.call(3, &find(key_type)).await?;
-        assert_eq!(response.error_code, code);
-        assert_eq!(response.error_message, Some(format!("klamm does not support {what}")));
-    }
+    let response = connection.call(3, &find(2)).await?;
+    assert_eq!(response.error_code, ErrorCode::INVALID_REQUEST);
+    assert_eq!(response.error_message.as_deref(), Some("klamm does not support share groups"));
     Ok(())
 }
 

@@ -62,7 +62,9 @@ impl Node {
 
     async fn init_producer(&mut self, transactional_id: Option<&str>) -> Result<InitProducerIdResponse> {
         let transactional_id = transactional_id.map(Into::into);
-        self.wire.call(5, &InitProducerIdRequest { transactional_id, ..Default::default() }).await
+        self.wire
+            .call(5, &InitProducerIdRequest { transactional_id, transaction_timeout_ms: 1000, ..Default::default() })
+            .await
     }
 }
 
@@ -74,7 +76,8 @@ async fn an_auto_created_topic_is_usable_when_the_reply_arrives() -> Result<()> 
     assert_eq!(node.ask_for("fresh").await?, (ErrorCode::NONE, 3));
     assert!(node.serves("fresh", 2).await?);
     assert_eq!(node.ask_for("__consumer_offsets").await?, (ErrorCode::NONE, 50));
-    assert_eq!(node.ask_for("__transaction_state").await?, UNKNOWN);
+    assert_eq!(node.ask_for("__transaction_state").await?, (ErrorCode::NONE, 50));
+    assert_eq!(node.ask_for("__share_group_state").await?, UNKNOWN);
     Ok(())
 }
 
@@ -155,11 +158,10 @@ async fn producer_ids_never_repeat_across_blocks_and_crashes() -> Result<()> {
 }
 
 #[tokio::test]
-async fn a_transactional_producer_gets_an_error_that_clients_do_not_retry() -> Result<()> {
+async fn a_transactional_id_gets_its_epoch_as_soon_as_the_state_topic_is_there() -> Result<()> {
     let mut node = Node::start(Settings::default()).await?;
-    assert_eq!(
-        node.init_producer(Some("payments")).await?.error_code,
-        ErrorCode::TRANSACTIONAL_ID_AUTHORIZATION_FAILED
-    );
+    assert_eq!(node.init_producer(Some("payments")).await?.error_code, ErrorCode::NOT_COORDINATOR);
+    node.ask_for("__transaction_state").await?;
+    assert_eq!(node.init_producer(Some("payments")).await?.producer_epoch.0, 0);
     Ok(())
 }

@@ -10,8 +10,12 @@ use super::table::APIS;
 
 /// Each feature, and the one level that klamm has of it. Tools read `metadata.version` to learn which release they talk
 /// to, and 33 is what Kafka calls 4.4-IV2.
-pub(super) const FEATURES: [(&str, i16); 3] =
-    [("eligible.leader.replicas.version", 1), ("group.version", 1), ("metadata.version", 33)];
+pub(super) const FEATURES: [(&str, i16); 4] = [
+    ("eligible.leader.replicas.version", 1),
+    ("group.version", 1),
+    ("metadata.version", 33),
+    ("transaction.version", 2),
+];
 
 pub(super) async fn handle(call: &Call<'_>, request: ApiVersionsRequest) -> ApiVersionsResponse {
     match check_software(call.version, &request).and_then(|()| check_target(call, &request)) {

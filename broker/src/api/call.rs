@@ -7,7 +7,7 @@ use klamm_raft::metadata::{self, Image};
 use klamm_raft::quorum::Quorum;
 
 use crate::config::{BrokerConfig, Listener, NodeConfig};
-use crate::coordinator::Groups;
+use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
 use crate::net::{ConnectionId, ControllerLink};
 use crate::replica::{Replicas, View};
@@ -19,7 +19,8 @@ pub(crate) struct Broker {
     pub quorum: Quorum,
     pub controller: ControllerLink,
     pub replicas: Arc<Replicas>,
-    pub groups: Groups,
+    pub groups: Arc<Groups>,
+    pub transactions: Arc<Transactions>,
 }
 
 /// One client connection.

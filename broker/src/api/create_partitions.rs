@@ -3,7 +3,7 @@
 use klamm_protocol::messages::create_partitions::*;
 use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::controller::CreatePartitions;
-use klamm_raft::metadata::CONSUMER_OFFSETS;
+use klamm_raft::metadata::is_internal;
 
 use super::Call;
 use super::topic_changes::{by_name, carry_out, distinct, duplicate_name, is_past_strict_cap, unknown_name};
@@ -37,9 +37,9 @@ fn added(call: &Call<'_>, asked: &CreatePartitionsTopic) -> Option<usize> {
 
 fn plan(call: &Call<'_>, asked: &CreatePartitionsTopic) -> Result<CreatePartitions, ApiError> {
     let topic = call.image().topic(&asked.name).ok_or_else(unknown_name)?;
-    if asked.name == CONSUMER_OFFSETS {
+    if is_internal(&asked.name) {
         let message =
-            "Groups are placed by this topic's number of partitions, so they would lose their offsets if it grew.";
+            "A coordinator places its state by this topic's number of partitions, and would lose it if that grew.";
         return Err(ErrorCode::POLICY_VIOLATION.because(message));
     }
     Ok(CreatePartitions {

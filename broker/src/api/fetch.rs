@@ -12,15 +12,14 @@ use tokio::time::Instant;
 use super::hints::Hints;
 use super::{Answer, Call, Reply};
 use crate::config::keys;
-use crate::replica::TopicRef;
 use crate::replica::fetch::{Content, Fetch, Follower, Position, Served, SessionId, SessionRef};
+use crate::replica::{Isolation, TopicRef};
 
 const FIRST_VERSION_WITH_STORAGE_ERROR: i16 = 6;
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
-const READ_COMMITTED: i8 = 1;
 
 pub(super) async fn handle(call: &Call<'_>, request: FetchRequest) -> Reply<FetchResponse> {
-    let style = Style { version: call.version, read_committed: request.isolation_level == READ_COMMITTED };
+    let style = Style { version: call.version, isolation: Isolation::of_level(request.isolation_level) };
     let fetching = call.broker.replicas.clone().fetch(translate(call, request));
     let (broker, peer) = (call.broker.clone(), call.peer.clone());
     Reply::later(async move {
@@ -53,6 +52,7 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
     Fetch {
         uses_topic_ids: call.version >= FIRST_VERSION_WITH_TOPIC_IDS,
         follower: replica_id.known().map(follower),
+        isolation: Isolation::of_level(request.isolation_level),
         session: SessionRef { id: SessionId(request.session_id), epoch: request.session_epoch },
         wanted: wanted
             .map(|it| (topic_ref(it.topic, it.topic_id), it.partitions.into_iter().map(position).collect()))
@@ -68,7 +68,7 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
 #[derive(Clone, Copy)]
 struct Style {
     version: i16,
-    read_committed: bool,
+    isolation: Isolation,
 }
 
 impl Style {
@@ -105,11 +105,14 @@ impl Style {
             Slice::Bytes(bytes) => Records::Bytes(bytes),
             Slice::File(range) => Records::Gap(files.push_mut(range).len),
         };
+        let aborted = content.aborted.iter();
+        let aborted =
+            aborted.map(|ended| AbortedTransaction { producer_id: ended.producer, first_offset: ended.first });
         PartitionData {
             high_watermark: content.high_watermark,
-            last_stable_offset: content.high_watermark,
+            last_stable_offset: content.last_stable_offset,
             log_start_offset: content.log_start_offset,
-            aborted_transactions: self.read_committed.then(Vec::new),
+            aborted_transactions: (self.isolation == Isolation::ReadCommitted).then(|| aborted.collect()),
             records: Some(records),
             diverging_epoch: content
                 .diverging

@@ -8,7 +8,7 @@ use klamm_protocol::{ErrorCode, PartitionIndex, Timestamp};
 use klamm_storage::Found;
 
 use super::Call;
-use crate::replica::{LocalTopic, Lookup};
+use crate::replica::{Isolation, LocalTopic, Lookup};
 
 const FIRST_VERSION_WITH_OFFSET_NOT_AVAILABLE: i16 = 5;
 
@@ -25,7 +25,7 @@ pub(super) async fn handle(call: &Call<'_>, request: ListOffsetsRequest) -> List
         let (local, mut partitions) = (call.view.topic(&topic.name), Vec::with_capacity(topic.partitions.len()));
         for asked in &topic.partitions {
             let found = match mentions.remove(&(&topic.name, asked.partition_index)) {
-                Some(1) => find(call, local, asked).await,
+                Some(1) => find(call, local, asked, Isolation::of_level(request.isolation_level)).await,
                 Some(_) => Err(ErrorCode::INVALID_REQUEST),
                 None => continue,
             };
@@ -50,6 +50,7 @@ async fn find(
     call: &Call<'_>,
     topic: Result<&Arc<LocalTopic>, ErrorCode>,
     asked: &ListOffsetsPartition,
+    isolation: Isolation,
 ) -> Result<Option<Found>, ErrorCode> {
     let lookup = match (asked.timestamp, call.version) {
         (Timestamp(0..), _) => Some(Lookup::AtOrAfter(asked.timestamp)),
@@ -63,7 +64,7 @@ async fn find(
     };
     let replica = topic?.replica(asked.partition_index)?;
     match lookup {
-        Some(lookup) => replica.look_up(asked.current_leader_epoch, lookup).await,
+        Some(lookup) => replica.look_up(asked.current_leader_epoch, lookup, isolation).await,
         None => replica.offsets(asked.current_leader_epoch).map(|_| None),
     }
 }

@@ -36,6 +36,18 @@ mod offset_delete;
 mod offset_fetch;
 mod sync_group;
 
+// Transactions.
+mod add_offsets_to_txn;
+mod add_partitions_to_txn;
+mod describe_producers;
+mod describe_transactions;
+mod end_txn;
+mod enlisting;
+mod fencing;
+mod list_transactions;
+mod txn_offset_commit;
+mod write_txn_markers;
+
 // The cluster and its topics.
 mod api_versions;
 mod auto_create;

@@ -7,7 +7,7 @@ use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::offset_commit::*;
 
 use super::{Call, Reply};
-use crate::coordinator::group::{Naming, commit_response};
+use crate::coordinator::group::{Manner, Naming, commit_response};
 
 /// A larger commit takes milliseconds, and is made on another thread, where it holds up no other client's socket.
 const MAX_INLINE_PARTITIONS: usize = 2000;
@@ -15,13 +15,13 @@ const MAX_INLINE_PARTITIONS: usize = 2000;
 pub(super) async fn handle(call: &Call<'_>, request: OffsetCommitRequest) -> Reply<OffsetCommitResponse> {
     let (version, request) = (call.version, Arc::new(request));
     let naming = if version >= 10 { Naming::ById } else { Naming::ByName };
-    let knows_member_epochs = version >= 9;
+    let manner = if version >= 9 { Manner::Plain } else { Manner::Classic };
     let committed = if request.topics.iter().map(|topic| topic.partitions.len()).sum::<usize>() <= MAX_INLINE_PARTITIONS
     {
-        call.broker.groups.commit(request.clone(), naming, knows_member_epochs)
+        call.broker.groups.commit(request.clone(), naming, manner)
     } else {
         let (broker, request) = (call.broker.clone(), request.clone());
-        call.broker.env.threads.run(move || broker.groups.commit(request, naming, knows_member_epochs)).await
+        call.broker.env.threads.run(move || broker.groups.commit(request, naming, manner)).await
     };
     Reply::later(async move {
         let mut response = committed.await.unwrap_or_else(|code| commit_response(&request, |_| move |_: &_| code));

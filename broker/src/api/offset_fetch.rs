@@ -13,10 +13,11 @@ use super::{Call, Reply};
 use crate::coordinator::group::{Naming, no_offset};
 
 pub(super) async fn handle(call: &Call<'_>, request: OffsetFetchRequest) -> Reply<OffsetFetchResponse> {
+    let require_stable = request.require_stable;
     if call.version < 8 {
-        return Reply::later(fetch(call, only_group(request)).map(single_response));
+        return Reply::later(fetch(call, only_group(request), require_stable).map(single_response));
     }
-    let groups = join_all(merged(request.groups).into_iter().map(|group| fetch(call, group)));
+    let groups = join_all(merged(request.groups).into_iter().map(|group| fetch(call, group, require_stable)));
     Reply::later(groups.map(|groups| OffsetFetchResponse { groups, ..Default::default() }))
 }
 
@@ -46,11 +47,12 @@ fn drop_repeats(topics: &mut [OffsetFetchRequestTopics]) {
 fn fetch(
     call: &Call<'_>,
     mut asked: OffsetFetchRequestGroup,
+    require_stable: bool,
 ) -> impl Future<Output = OffsetFetchResponseGroup> + use<> {
     drop_repeats(asked.topics.as_deref_mut().unwrap_or_default());
     let (version, asked) = (call.version, Arc::new(asked));
     let naming = if version >= 10 { Naming::ById } else { Naming::ByName };
-    call.broker.groups.fetch(asked.clone(), naming).map(move |fetched| {
+    call.broker.groups.fetch(asked.clone(), naming, require_stable).map(move |fetched| {
         let (topics, error_code) = match fetched {
             Ok(topics) => (topics, ErrorCode::NONE),
             // Version 1 has no code for the whole group, and an empty success would read as "no offsets".

@@ -1,71 +1,103 @@
 //! Produce 3 to 13: one batch for each partition. Version 13 names topics by id.
 //!
 //! With acks=0 there is no reply, and an error closes the connection. Otherwise the reply waits for each batch's commit.
+//! A transaction's first batch in a partition waits for its coordinator, which from version 12 also adds the partition.
 
 use std::time::Duration;
 
 use klamm_protocol::messages::produce::*;
-use klamm_protocol::records::{BatchRules, Rejection};
-use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
+use klamm_protocol::records::{Batch, BatchRules, Rejection};
+use klamm_protocol::{ApiError, ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
 use klamm_raft::metadata::is_internal;
 use tokio::time::{Instant, timeout_at};
 
 use super::call::Peer;
 use super::hints::Hints;
-use super::{Broker, Call, Reply};
-use crate::replica::{Acks, Commit, LocalTopic};
+use super::{Broker, Call, Reply, enlisting};
+use crate::coordinator::txn::{Addition, Partitions};
+use crate::replica::{Acks, Commit, LocalTopic, Origin, Protocol, Replica, Token};
 
 const ACKS_ALL: i16 = -1;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
+const FIRST_VERSION_WITH_ABORTABLE: i16 = 11;
+const FIRST_VERSION_THAT_ADDS_PARTITIONS: i16 = 12;
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
 /// A batch that decompresses to more than this is checked on another thread, where it holds up no other client.
 const INLINE_DECOMPRESSED_BYTES: usize = 2 << 20;
 
-/// A batch that has yet to commit, and where its answer is in the response.
-type Uncommitted = ((usize, usize), Commit);
+/// Where a partition's answer is in the response.
+type Place = (usize, usize);
+
+type Answered = (PartitionProduceResponse, Option<Commit>);
+
+/// A sound batch, and the replica that it is for.
+struct Checked<'a> {
+    topic: &'a LocalTopic,
+    replica: Replica,
+    batch: Batch,
+}
+
+/// The response so far, and the batches in it that have yet to commit.
+#[derive(Default)]
+struct Progress {
+    response: ProduceResponse,
+    uncommitted: Vec<(Place, Commit)>,
+}
 
 pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<ProduceResponse> {
     let is_stalled = !call.broker.replicas.uncongested().await;
-    let now = call.broker.env.clock.now();
-    let mut response = ProduceResponse::default();
-    let mut uncommitted = Vec::new();
+    let (now, acks, id) = (call.broker.env.clock.now(), request.acks, request.transactional_id.as_deref());
+    let (mut progress, mut unverified) = (Progress::default(), Vec::new());
     for TopicProduceData { name, topic_id, partition_data } in request.topic_data {
         let by_id = call.version >= FIRST_VERSION_WITH_TOPIC_IDS;
         let topic = if by_id { call.view.topic_by_id(topic_id) } else { call.view.topic(&name) };
-        let mut partition_responses = Vec::with_capacity(partition_data.len());
-        for data in partition_data {
-            let index = data.index;
-            let appended = async {
-                match is_stalled {
-                    true => Err(topic?.replica(index)?.stalled().into()),
-                    false => append(call, topic?, request.acks, data, now).await,
+        let blanks =
+            partition_data.iter().map(|data| PartitionProduceResponse { index: data.index, ..Default::default() });
+        progress.response.responses.push(TopicProduceResponse {
+            name,
+            topic_id,
+            partition_responses: blanks.collect(),
+        });
+        for (position, data) in partition_data.into_iter().enumerate() {
+            let place = (progress.response.responses.len() - 1, position);
+            let checked = async {
+                if is_stalled {
+                    return Err(topic?.replica(data.index)?.stalled().into());
                 }
+                let checked = check(call, topic?, acks, data, now).await?;
+                Ok((checked.origin(call, id, now)?, checked))
             };
-            let (answer, commit) = appended.await.unwrap_or_else(|rejection| (refusal(index, rejection), None));
-            uncommitted.extend(commit.map(|commit| ((response.responses.len(), partition_responses.len()), commit)));
-            partition_responses.push(answer);
+            match checked.await {
+                Ok((Origin::Transaction(Some(token)), checked)) => unverified.push((place, checked, token)),
+                checked => {
+                    progress.note(place, checked.and_then(|(origin, checked)| checked.append(origin, acks, now)))
+                }
+            }
         }
-        response.responses.push(TopicProduceResponse { name, topic_id, partition_responses });
+    }
+    if let Some(id) = id.filter(|_| !unverified.is_empty()) {
+        // Boxed, so that a plain request does not carry the state of this wait.
+        Box::pin(append_verified(call, id, unverified, acks, &mut progress)).await;
     }
 
-    if request.acks == 0 {
-        return without_reply(call, &response);
+    if acks == 0 {
+        return without_reply(call, &progress.response);
     }
-    if uncommitted.is_empty() {
-        return with_hints(response, call.broker, call.peer).into();
+    if progress.uncommitted.is_empty() {
+        return with_hints(progress.response, call.broker, call.peer).into();
     }
     let deadline = Instant::now() + Duration::from_millis(request.timeout_ms.max(0) as u64);
     let (broker, peer) = (call.broker.clone(), call.peer.clone());
-    Reply::later(async move { with_hints(after_commits(response, uncommitted, deadline).await, &broker, &peer) })
+    Reply::later(async move { with_hints(progress.after_commits(deadline).await, &broker, &peer) })
 }
 
-async fn append(
+async fn check<'a>(
     call: &Call<'_>,
-    topic: &LocalTopic,
+    topic: &'a LocalTopic,
     acks: i16,
     data: PartitionProduceData,
     now: Timestamp,
-) -> Result<(PartitionProduceResponse, Option<Commit>), Rejection> {
+) -> Result<Checked<'a>, Rejection> {
     let replica = topic.replica(data.index)?;
     if !(ACKS_ALL..=1).contains(&acks) {
         return Err(ErrorCode::INVALID_REQUIRED_ACKS.into());
@@ -78,19 +110,105 @@ async fn append(
         Some(batch) => batch,
         None => call.broker.env.threads.run(move || rules.check(records)).await?,
     };
-    if batch.header.is_transactional() {
-        return Err(ErrorCode::INVALID_TXN_STATE.because("this broker does not support transactions").into());
+    Ok(Checked { topic, replica, batch })
+}
+
+impl Checked<'_> {
+    fn origin(&self, call: &Call<'_>, transactional_id: Option<&str>, now: Timestamp) -> Result<Origin, ApiError> {
+        let header = &self.batch.header;
+        if !header.is_transactional() {
+            return Ok(Origin::Unchecked);
+        }
+        if transactional_id.is_none() {
+            let message = "a transactional batch needs a transactional id";
+            return Err(ErrorCode::TRANSACTIONAL_ID_AUTHORIZATION_FAILED.because(message));
+        }
+        enlisting::origin(call, &self.replica, header.producer(), protocol(call), now)
     }
-    let appended =
-        replica.append(batch, LeaderEpoch::NONE, if acks == ACKS_ALL { Acks::All } else { Acks::Leader }, now)?;
-    let answer = PartitionProduceResponse {
-        index: data.index,
-        base_offset: appended.base_offset,
-        log_append_time_ms: appended.log_append_time,
-        log_start_offset: appended.log_start_offset,
-        ..Default::default()
-    };
-    Ok((answer, appended.commit))
+
+    fn append(self, origin: Origin, acks: i16, now: Timestamp) -> Result<Answered, Rejection> {
+        let acks = if acks == ACKS_ALL { Acks::All } else { Acks::Leader };
+        let appended = self.replica.append(self.batch, origin, LeaderEpoch::NONE, acks, now)?;
+        let answer = PartitionProduceResponse {
+            index: self.replica.partition(),
+            base_offset: appended.base_offset,
+            log_append_time_ms: appended.log_append_time,
+            log_start_offset: appended.log_start_offset,
+            ..Default::default()
+        };
+        Ok((answer, appended.commit))
+    }
+}
+
+fn protocol(call: &Call<'_>) -> Protocol {
+    Protocol::since(FIRST_VERSION_THAT_ADDS_PARTITIONS, call.version)
+}
+
+/// The connection waits meanwhile, so that no later batch overtakes these.
+async fn append_verified(
+    call: &Call<'_>,
+    id: &str,
+    batches: Vec<(Place, Checked<'_>, Token)>,
+    acks: i16,
+    progress: &mut Progress,
+) {
+    let (producer, protocol) = (batches[0].1.batch.header.producer(), protocol(call));
+    let mut partitions = Partitions::new();
+    for (_, Checked { topic, replica, .. }, _) in &batches {
+        partitions.entry(topic.metadata.name.to_string()).or_default().insert(replica.partition());
+    }
+    let verified = call.broker.transactions.verify(id, Addition::by_write(producer, partitions, protocol)).await;
+    let (knows_abortable, now) = (call.version >= FIRST_VERSION_WITH_ABORTABLE, call.broker.env.clock.now());
+    for (place, checked, token) in batches {
+        let header = &checked.batch.header;
+        let admitted = match verified.check(&checked.topic.metadata.name, checked.replica.partition(), knows_abortable)
+        {
+            _ if header.producer() != producer => {
+                Err(ErrorCode::INVALID_PRODUCER_ID_MAPPING.because("a request holds batches of several producers"))
+            }
+            Err(code) => Err(unverified(code, protocol)),
+            // Each transaction counts from 0, so an earlier batch must have failed.
+            Ok(()) if protocol != Protocol::Classic && token.is_stranger && header.base_sequence != 0 => {
+                Err(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER.because("a transaction's first batch must have sequence 0"))
+            }
+            Ok(()) => Ok(Origin::Transaction(Some(token))),
+        };
+        progress.note(place, admitted.map_err(Rejection::from).and_then(|origin| checked.append(origin, acks, now)));
+    }
+}
+
+/// Old producers do not retry a coordinator's codes here.
+fn unverified(code: ErrorCode, protocol: Protocol) -> ApiError {
+    match code {
+        ErrorCode::INVALID_TXN_STATE => code.because("the partition was not added to the transaction"),
+        ErrorCode::CONCURRENT_TRANSACTIONS if protocol != Protocol::Classic => code.into(),
+        ErrorCode::CONCURRENT_TRANSACTIONS
+        | ErrorCode::NETWORK_EXCEPTION
+        | ErrorCode::NOT_COORDINATOR
+        | ErrorCode::COORDINATOR_NOT_AVAILABLE
+        | ErrorCode::COORDINATOR_LOAD_IN_PROGRESS => {
+            ErrorCode::NOT_ENOUGH_REPLICAS.because(format!("the transaction could not be verified: {code}"))
+        }
+        _ => code.into(),
+    }
+}
+
+impl Progress {
+    fn note(&mut self, (topic, partition): Place, outcome: Result<Answered, Rejection>) {
+        let answer = &mut self.response.responses[topic].partition_responses[partition];
+        let commit;
+        (*answer, commit) = outcome.unwrap_or_else(|rejection| (refusal(answer.index, rejection), None));
+        self.uncommitted.extend(commit.map(|commit| ((topic, partition), commit)));
+    }
+
+    async fn after_commits(mut self, deadline: Instant) -> ProduceResponse {
+        for (place, commit) in std::mem::take(&mut self.uncommitted) {
+            if let Err(code) = timeout_at(deadline, commit.wait()).await.unwrap_or(Err(ErrorCode::REQUEST_TIMED_OUT)) {
+                self.note(place, Err(code.into()));
+            }
+        }
+        self.response
+    }
 }
 
 fn rules(call: &Call<'_>, topic: &LocalTopic, now: Timestamp) -> BatchRules {
@@ -131,20 +249,6 @@ fn without_reply(call: &Call<'_>, response: &ProduceResponse) -> Reply<ProduceRe
         }
         None => Reply::None,
     }
-}
-
-async fn after_commits(
-    mut response: ProduceResponse,
-    uncommitted: Vec<Uncommitted>,
-    deadline: Instant,
-) -> ProduceResponse {
-    for ((topic, partition), commit) in uncommitted {
-        if let Err(code) = timeout_at(deadline, commit.wait()).await.unwrap_or(Err(ErrorCode::REQUEST_TIMED_OUT)) {
-            let answer = &mut response.responses[topic].partition_responses[partition];
-            *answer = refusal(answer.index, code.into());
-        }
-    }
-    response
 }
 
 fn with_hints(mut response: ProduceResponse, broker: &Broker, peer: &Peer) -> ProduceResponse {

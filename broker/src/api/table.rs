@@ -62,6 +62,15 @@ apis! {
     consumer_group_describe: ConsumerGroupDescribeRequest,
     delete_groups: DeleteGroupsRequest,
 
+    add_partitions_to_txn: AddPartitionsToTxnRequest,
+    add_offsets_to_txn: AddOffsetsToTxnRequest,
+    txn_offset_commit: TxnOffsetCommitRequest,
+    end_txn: EndTxnRequest,
+    write_txn_markers: WriteTxnMarkersRequest,
+    describe_producers: DescribeProducersRequest,
+    describe_transactions: DescribeTransactionsRequest,
+    list_transactions: ListTransactionsRequest,
+
     api_versions: ApiVersionsRequest,
     metadata: MetadataRequest,
     describe_cluster: DescribeClusterRequest,

@@ -237,6 +237,11 @@ settings! {
     /// Whether a write under the old transaction protocol is checked with its coordinator. Without that, one can hang.
     TRANSACTION_PARTITION_VERIFICATION_ENABLE: bool =
         dynamic("transaction.partition.verification.enable").default("true");
+    /// The pause before a write tries again to join a transaction, while the producer's last one is still ending.
+    ADD_PARTITIONS_RETRY_BACKOFF_MS: i32 = fixed("add.partitions.to.txn.retry.backoff.ms").default("20").at_least(1);
+    /// For how long it tries.
+    ADD_PARTITIONS_RETRY_BACKOFF_MAX_MS: i32 =
+        fixed("add.partitions.to.txn.retry.backoff.max.ms").default("100").at_least(0);
     /// Memory for a node's transactional ids. One counts about 500 bytes, and each of its partitions 16.
     MAX_TRANSACTION_BYTES: i64 = fixed("klamm.max.transaction.bytes").default("1073741824").at_least(1);
 

@@ -2,9 +2,9 @@
 
 use std::mem;
 
-use klamm_protocol::records::{Batch, BatchBuilder, Compression, Record};
+use klamm_protocol::records::{Batch, BatchBuilder, Compression, Marker, Producer, Record};
 use klamm_protocol::wire::DecodeError;
-use klamm_protocol::{ErrorCode, Timestamp};
+use klamm_protocol::{ErrorCode, ProducerId, Timestamp};
 use klamm_raft::env::Random;
 use klamm_raft::metadata::Image;
 use tokio::sync::oneshot;
@@ -12,6 +12,8 @@ use tokio::time::Instant;
 
 /// A batch ends once it is this large, so that a huge write stays easy to replicate and to read.
 const BATCH_BYTES: usize = 512 * 1024;
+/// A coordinator retries no append, so its batches need none.
+const NO_SEQUENCE: i32 = -1;
 
 /// The state of one partition of a coordinator's topic. It does no I/O.
 ///
@@ -20,6 +22,13 @@ const BATCH_BYTES: usize = 512 * 1024;
 pub(super) trait Machine: Send + 'static {
     /// Takes in the next record of the log.
     fn replay(&mut self, record: &Record) -> Result<(), DecodeError>;
+
+    /// The same for a record that counts only if its producer's transaction commits.
+    fn replay_pending(&mut self, _: ProducerId, _: &Record) -> Result<(), DecodeError> {
+        Err(DecodeError::Invalid("this log takes no transactions"))
+    }
+
+    fn replay_marker(&mut self, _: Marker) {}
 
     /// Follows the last replayed record.
     fn loaded(&mut self, step: &mut Step<'_>);
@@ -47,6 +56,8 @@ pub(super) struct Step<'a> {
 pub(super) struct Output {
     full: Vec<Batch>,
     open: BatchBuilder,
+    /// Whose transaction the records that are written now belong to.
+    producer: Option<Producer>,
     replies: Vec<Reply>,
 }
 
@@ -68,6 +79,18 @@ impl Step<'_> {
         self.output.batch_with_room().push_with_headers(wall, Some(key), Some(value), headers);
     }
 
+    /// Makes what `write` writes a part of the producer's transaction.
+    pub(super) fn in_transaction(&mut self, producer: Producer, write: impl FnOnce(&mut Self)) {
+        self.output.switch_to(Some(producer));
+        write(self);
+        self.output.switch_to(None);
+    }
+
+    pub(super) fn write_marker(&mut self, marker: Marker) {
+        self.output.end_batch();
+        self.output.full.push(marker.to_batch(self.wall));
+    }
+
     pub(super) fn reply<T: Send + 'static>(&mut self, waiter: Waiter<T>, answer: Result<T, ErrorCode>) {
         self.output.replies.push(Box::new(move |committed| drop(waiter.send(committed.and(answer)))));
     }
@@ -81,10 +104,20 @@ impl Output {
         &mut self.open
     }
 
+    fn switch_to(&mut self, producer: Option<Producer>) {
+        self.end_batch();
+        self.producer = producer;
+    }
+
     fn end_batch(&mut self) {
-        if !self.open.is_empty() {
-            self.full.push(mem::take(&mut self.open).build(Compression::None));
+        if self.open.is_empty() {
+            return;
         }
+        let mut builder = mem::take(&mut self.open);
+        if let Some(Producer { id, epoch }) = self.producer {
+            builder = builder.producer(id, epoch, NO_SEQUENCE).transactional();
+        }
+        self.full.push(builder.build(Compression::None));
     }
 
     pub(super) fn finish(mut self) -> (Vec<Batch>, Vec<Reply>) {

@@ -8,6 +8,7 @@ use klamm_protocol::frame::{read_response, write_request};
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::messages::{ApiKey, Request};
 use klamm_protocol::wire::{Reader, Writer};
+use klamm_raft::metadata::Broker;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 
 use super::{Budget, Inbox};
@@ -39,6 +40,12 @@ impl Client {
         // A reply is as large as its request allowed, so it needs no budget.
         let inbox = Inbox::new(i32::MAX as usize, Budget::new(usize::MAX));
         Ok(Self { id, max_versions: BTreeMap::new(), unsent, socket, inbox, sent: 0, received: 0 })
+    }
+
+    /// A broker lists first the endpoint that is meant for the others.
+    pub(crate) async fn connect_to(network: &dyn Network, broker: &Broker, id: String) -> io::Result<Self> {
+        let endpoint = broker.endpoints.first().ok_or_else(|| io::Error::other("the broker has no listener"))?;
+        Self::connect(network, &endpoint.host, endpoint.port, id).await
     }
 
     /// Lowers the versions to those of a broker of any kind.

@@ -6,6 +6,7 @@ mod client;
 mod controller;
 mod inbox;
 mod outbox;
+mod peers;
 #[cfg(target_os = "linux")]
 mod sendfile;
 mod transport;
@@ -16,6 +17,7 @@ pub(crate) use client::Client;
 pub(crate) use controller::ControllerLink;
 pub(crate) use inbox::Inbox;
 pub(crate) use outbox::Outbox;
+pub(crate) use peers::Peers;
 pub(crate) use transport::QuorumTransport;
 
 /// One client connection, among all that a node has had since it started.

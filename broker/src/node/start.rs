@@ -14,7 +14,7 @@ use super::supervisor::Supervisor;
 use super::{Node, NodeError, Ports, Serving, images, last_run, topics};
 use crate::api::{Broker, Door};
 use crate::config::NodeConfig;
-use crate::coordinator::Groups;
+use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
 use crate::net::{ControllerLink, QuorumTransport};
 use crate::replica::{Identity, Recovered, Replicas};
@@ -96,7 +96,8 @@ async fn start_broker(
     env.spawn(replicas.clone().watch_lag());
     env.spawn(replicas.clone().report_to(controller.clone()));
 
-    let groups = Groups::start(env, config, replicas.clone(), dir.clone());
+    let groups = Arc::new(Groups::start(env, config, replicas.clone(), dir.clone()));
+    let transactions = Transactions::start(env, config, replicas.clone(), groups.clone(), dir.clone());
     let broker = Arc::new(Broker {
         env: env.clone(),
         node: config.clone(),
@@ -104,6 +105,7 @@ async fn start_broker(
         controller,
         replicas,
         groups,
+        transactions,
     });
     env.spawn(images::follow(broker.clone(), images, applied));
     door.open(broker.clone());

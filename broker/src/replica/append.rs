@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout};
 use super::commit::{Commit, Goal};
 use super::handle::{Event, Replica};
 use super::slot::Shared;
+use super::transactions::Origin;
 
 /// Who must have stored a batch before it is acknowledged.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +32,7 @@ impl Replica {
     pub(crate) fn append(
         &self,
         batch: Batch,
+        origin: Origin,
         known_epoch: LeaderEpoch,
         acks: Acks,
         now: Timestamp,
@@ -40,6 +42,7 @@ impl Replica {
         if acks == Acks::All && !slot.has_min_isr() {
             return Err(ErrorCode::NOT_ENOUGH_REPLICAS.because("the ISR is smaller than min.insync.replicas"));
         }
+        slot.admit(header.producer(), origin, now)?;
         let epoch = slot.leader_epoch;
         let written = self.written(&mut slot);
         let stored = written.log.append(batch, epoch, now).map_err(|error| self.refusal(error))?;
@@ -116,6 +119,7 @@ impl Replica {
         let code = match &error {
             AppendError::OutOfOrderSequence { .. } => ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER,
             AppendError::StaleProducerEpoch { .. } => ErrorCode::INVALID_PRODUCER_EPOCH,
+            AppendError::OutsideTransaction { .. } => ErrorCode::INVALID_TXN_STATE,
             AppendError::LargerThanSegment { .. } => ErrorCode::RECORD_LIST_TOO_LARGE,
             AppendError::StaleLeaderEpoch { .. } | AppendError::OffsetsOutOfOrder { .. } => {
                 ErrorCode::UNKNOWN_SERVER_ERROR

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, TopicPartition};
-use klamm_storage::{Error, Generation, LogId, Offsets, Read, ReadError, Slice, Wait};
+use klamm_storage::{Ended, Error, Generation, LogId, Offsets, Read, ReadError, Slice, Wait};
 use parking_lot::MutexGuard;
 use tracing::error;
 
 use super::slot::{Figures, ReplicaState, Role, Run, Slot, Written};
-use super::watch::{Horizon, Woken};
+use super::watch::{Horizon, Isolation, Woken};
 
 /// This node's part in one partition.
 #[derive(Clone)]
@@ -32,6 +31,7 @@ pub(super) enum Event {
 pub(crate) struct Fetched {
     pub offsets: Offsets,
     pub records: Slice,
+    pub aborted: Vec<Ended>,
 }
 
 impl Replica {
@@ -132,12 +132,12 @@ impl Replica {
         limit: ReadLimit,
         wait: Wait,
     ) -> Result<Option<Fetched>, ErrorCode> {
-        self.read_up_to(Horizon::HighWatermark, known_epoch, offset, limit, wait)
+        self.read_as(Isolation::ReadUncommitted, known_epoch, offset, limit, wait)
     }
 
-    pub(super) fn read_up_to(
+    pub(super) fn read_as(
         &self,
-        horizon: Horizon,
+        isolation: Isolation,
         known_epoch: LeaderEpoch,
         offset: Offset,
         ReadLimit { max_bytes, at_least_one }: ReadLimit,
@@ -148,25 +148,27 @@ impl Replica {
         if !(offsets.start..=offsets.end).contains(&offset) {
             return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
         }
-        let limit = horizon.of(&offsets);
+        let limit = isolation.limit(&offsets);
         let Some(log) = slot.log().filter(|_| offset < limit).cloned() else {
-            return Ok(Some(Fetched { offsets, records: Slice::Bytes(Bytes::new()) }));
+            return Ok(Some(Fetched { offsets, records: Slice::default(), aborted: Vec::new() }));
         };
         drop(slot);
 
-        let read = log.read(Read { offset, limit, max_bytes, at_least_one }, wait);
+        let read = Read { offset, limit, max_bytes, at_least_one };
+        let read =
+            if isolation == Isolation::ReadCommitted { log.read_committed(read, wait) } else { log.read(read, wait) };
         // The log was read unlocked, so what came out counts only if this node has led all along.
         let mut slot = self.lead(epoch).map_err(|_| ErrorCode::NOT_LEADER_OR_FOLLOWER)?;
-        let records = match read {
-            Ok(excerpt) => excerpt.batches,
+        let (records, aborted) = match read {
+            Ok(excerpt) => (excerpt.batches, excerpt.aborted),
             Err(ReadError::WouldBlock) => return Ok(None),
             Err(ReadError::OutOfRange) => return Err(ErrorCode::OFFSET_OUT_OF_RANGE),
             Err(ReadError::Storage(cause)) => return Err(self.storage_error(&cause)),
         };
-        if let Some(written) = slot.written.as_mut().filter(|_| horizon == Horizon::HighWatermark) {
+        if let Some(written) = slot.written.as_mut().filter(|_| isolation != Isolation::Follower) {
             written.traffic.bytes_out += records.len() as u64;
         }
-        Ok(Some(Fetched { offsets, records }))
+        Ok(Some(Fetched { offsets, records, aborted }))
     }
 
     /// The code for a client. A replica that cannot do its job also makes way for one that can.

@@ -5,6 +5,7 @@ use klamm_storage::Found;
 
 use super::commit::{Commit, Goal};
 use super::handle::Replica;
+use super::watch::Isolation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Lookup {
@@ -15,7 +16,12 @@ pub(crate) enum Lookup {
 }
 
 impl Replica {
-    pub(crate) async fn look_up(&self, known_epoch: LeaderEpoch, lookup: Lookup) -> Result<Option<Found>, ErrorCode> {
+    pub(crate) async fn look_up(
+        &self,
+        known_epoch: LeaderEpoch,
+        lookup: Lookup,
+        isolation: Isolation,
+    ) -> Result<Option<Found>, ErrorCode> {
         let (log, offsets, current_epoch) = {
             let slot = self.lead(known_epoch)?;
             let offsets = slot.offsets();
@@ -27,8 +33,9 @@ impl Replica {
             (slot.log().cloned(), offsets, slot.leader_epoch)
         };
         let edge = |offset, leader_epoch| Ok(Some(Found { offset, timestamp: Timestamp::NONE, leader_epoch }));
+        let limit = isolation.limit(&offsets);
         let time = match lookup {
-            Lookup::Latest => return edge(offsets.high_watermark, current_epoch),
+            Lookup::Latest => return edge(limit, current_epoch),
             Lookup::Earliest => {
                 let epoch = log.filter(|_| offsets.start < offsets.end).and_then(|log| log.epoch_at(offsets.start));
                 return edge(offsets.start, epoch.unwrap_or(current_epoch));
@@ -38,8 +45,8 @@ impl Replica {
         };
         let Some(log) = log else { return Ok(None) };
         let search = self.run.shared.env.threads.run(move || match time {
-            Some(time) => log.offset_for_time(time, offsets.high_watermark),
-            None => log.offset_of_max_timestamp(offsets.high_watermark),
+            Some(time) => log.offset_for_time(time, limit),
+            None => log.offset_of_max_timestamp(limit),
         });
         search.await.map_err(|cause| self.storage_error(&cause))
     }

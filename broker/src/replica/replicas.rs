@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use imbl::OrdMap;
 use klamm_protocol::{NodeId, PartitionIndex, TopicPartition};
-use klamm_raft::metadata::{BrokerEpoch, CONSUMER_OFFSETS, Configs, Image, Partitions, Topic, TopicChange};
+use klamm_raft::metadata::{BrokerEpoch, Configs, Image, Partitions, Topic, TopicChange, is_internal};
 use klamm_storage::{Log, Store};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::Notify;
@@ -150,7 +150,7 @@ impl Replicas {
 
     fn update(&self, view: &mut View, topic: &Arc<Topic>, resolved: &mut BTreeMap<Arc<Configs>, Arc<TopicConfig>>) {
         let resolve = || TopicConfig::resolve(&view.config, &topic.configs);
-        let config = if &*topic.name == CONSUMER_OFFSETS && !view.config.strict() {
+        let config = if is_internal(&topic.name) && !view.config.strict() {
             Arc::new(resolve().compacted_eagerly())
         } else {
             resolved.entry(topic.configs.clone()).or_insert_with(|| Arc::new(resolve())).clone()

@@ -147,8 +147,9 @@ impl Slot {
         let stored = self.stored_end(offsets);
         let replicated = self.leading.as_ref().map_or(Some(stored), |leading| leading.followers.replicated_end(stored));
         let Some(raised) = replicated.filter(|&end| end > offsets.high_watermark) else { return false };
-        offsets.high_watermark = raised;
-        log.advance_high_watermark(raised)
+        let moved = log.advance_high_watermark(raised);
+        *offsets = log.offsets();
+        moved
     }
 
     pub(super) fn figures(&self) -> Figures {

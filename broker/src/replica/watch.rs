@@ -15,17 +15,30 @@ pub(super) type WatchKey = u32;
 /// The end of the log that a waiter reads up to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Horizon {
-    /// Consumers, and writes that await their commit.
+    /// Consumers, and writes that await their commit. The last stable offset moves only when this or the start does.
     HighWatermark,
     /// Followers.
     LogEnd,
 }
 
-impl Horizon {
-    pub(super) fn of(self, offsets: &Offsets) -> Offset {
+/// How much of a log a reader is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Isolation {
+    ReadCommitted,
+    ReadUncommitted,
+    Follower,
+}
+
+impl Isolation {
+    pub(crate) fn of_level(isolation_level: i8) -> Self {
+        if isolation_level == 1 { Self::ReadCommitted } else { Self::ReadUncommitted }
+    }
+
+    pub(super) fn limit(self, offsets: &Offsets) -> Offset {
         match self {
-            Self::HighWatermark => offsets.high_watermark,
-            Self::LogEnd => offsets.end,
+            Self::ReadCommitted => offsets.last_stable,
+            Self::ReadUncommitted => offsets.high_watermark,
+            Self::Follower => offsets.end,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use klamm_protocol::records::{BatchError, Batches};
+use klamm_protocol::records::{Batch, BatchError, Batches};
 use klamm_protocol::wire::DecodeError;
 use klamm_protocol::{ErrorCode, Offset};
 
@@ -10,7 +10,7 @@ use super::{Leadership, Log};
 use crate::coordinator::machine::Machine;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum LoadError {
+pub(in crate::coordinator) enum LoadError {
     #[error("the log answered {0}")]
     Log(#[from] ErrorCode),
     #[error(transparent)]
@@ -33,9 +33,7 @@ pub(super) fn replay<M: Machine>(
         for batch in Batches(log.read(leadership, from)?) {
             let batch = batch?;
             batch.verify_crc()?;
-            for record in batch.records()? {
-                machine.replay(&record).map_err(|error| LoadError::Record(record.offset, error))?;
-            }
+            replay_batch(&mut machine, &batch)?;
             next = batch.header.end_offset();
         }
         if next <= from {
@@ -43,4 +41,18 @@ pub(super) fn replay<M: Machine>(
         }
     }
     Ok(machine)
+}
+
+pub(in crate::coordinator) fn replay_batch(machine: &mut impl Machine, batch: &Batch) -> Result<(), LoadError> {
+    if batch.header.is_control() {
+        batch.marker().into_iter().for_each(|marker| machine.replay_marker(marker));
+        return Ok(());
+    }
+    batch.records()?.iter().try_for_each(|record| {
+        let replayed = match batch.header.is_transactional() {
+            true => machine.replay_pending(batch.header.producer_id, record),
+            false => machine.replay(record),
+        };
+        replayed.map_err(|error| LoadError::Record(record.offset, error))
+    })
 }

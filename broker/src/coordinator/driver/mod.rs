@@ -15,12 +15,14 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use klamm_protocol::{ErrorCode, NodeId, PartitionIndex, TopicPartition};
+use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, PartitionIndex, TopicPartition};
 use klamm_raft::env::{Clock, Random, Threads};
 use klamm_raft::metadata::{Image, Topic};
 use parking_lot::RwLock;
 use tokio::sync::oneshot;
 
+#[cfg(test)]
+pub(super) use self::load::replay_batch;
 pub(super) use self::log::{Leadership, Log};
 pub(super) use self::replicas::LocalLog;
 use self::term::Term;
@@ -36,7 +38,8 @@ pub(crate) fn partition_for(key: &str, topic: &Topic) -> PartitionIndex {
 pub(super) struct Setup<M> {
     pub node: NodeId,
     pub topic: &'static str,
-    pub new_machine: Box<dyn Fn() -> M + Send + Sync>,
+    /// Is given the epoch of the leadership.
+    pub new_machine: Box<dyn Fn(LeaderEpoch) -> M + Send + Sync>,
     pub log: Arc<dyn Log>,
     pub clock: Arc<dyn Clock>,
     pub random: Arc<dyn Random>,
@@ -114,6 +117,16 @@ impl<M: Machine> Driver<M> {
         request: impl FnOnce(&mut M, &mut Step<'_>) -> Result<T, ErrorCode> + Send + 'static,
     ) -> Pending<T> {
         self.send(key, on_the_spot(request))
+    }
+
+    /// As [`call`](Self::call), for the machine of one partition.
+    pub(super) fn call_at<T: Send + 'static>(
+        &self,
+        partition: PartitionIndex,
+        request: impl FnOnce(&mut M, &mut Step<'_>) -> Result<T, ErrorCode> + Send + 'static,
+    ) -> Pending<T> {
+        let term = self.led.read().terms.get(&partition).cloned();
+        term.map_or_else(|| Pending::refusal(ErrorCode::NOT_COORDINATOR), |term| term.send(on_the_spot(request)))
     }
 
     /// Calls every machine on this node.

@@ -13,7 +13,7 @@ use klamm_storage::DataDir;
 use klamm_storage::disk::Wait;
 
 use super::{Leadership, Log};
-use crate::replica::{Acks, Commit, ReadLimit, Replica, Replicas};
+use crate::replica::{Acks, Commit, Origin, ReadLimit, Replica, Replicas};
 
 const READ_LIMIT: ReadLimit = ReadLimit { max_bytes: 1 << 20, at_least_one: true };
 
@@ -58,7 +58,7 @@ impl Log for LocalLog {
 
     fn append(&self, leadership: Leadership, batch: Batch) -> Result<Offset, ErrorCode> {
         let (count, now) = (i64::from(batch.header.record_count), batch.header.max_timestamp);
-        let appended = self.replica(leadership)?.append(batch, leadership.epoch, Acks::All, now);
+        let appended = self.replica(leadership)?.append(batch, Origin::Unchecked, leadership.epoch, Acks::All, now);
         appended.map(|appended| appended.base_offset + count).map_err(|error| error.code)
     }
 

@@ -86,7 +86,8 @@ impl<M: Machine> Term<M> {
     }
 
     async fn try_load(self: &Arc<Self>) -> Result<(), LoadError> {
-        let (machine, log, leadership) = ((self.setup.new_machine)(), self.setup.log.clone(), self.leadership);
+        let (log, leadership) = (self.setup.log.clone(), self.leadership);
+        let machine = (self.setup.new_machine)(leadership.epoch);
         let extent = log.extent(leadership)?;
         // An earlier leader may have acknowledged records that this one does not yet know to be committed.
         log.committed(leadership, extent.end).await?;

@@ -67,7 +67,8 @@ pub(super) fn release(replies: Vec<Reply>, outcome: Result<(), ErrorCode>) {
 impl<M: Machine> Term<M> {
     pub(super) fn begin(setup: Arc<Setup<M>>, leadership: Leadership, view: Arc<View>) -> Arc<Self> {
         let is_empty = setup.log.extent(leadership).is_ok_and(|extent| extent.is_empty());
-        let phase = if is_empty { Phase::active((setup.new_machine)()) } else { Phase::loading(&setup) };
+        let phase =
+            if is_empty { Phase::active((setup.new_machine)(leadership.epoch)) } else { Phase::loading(&setup) };
         let state = Mutex::new(State { phase, view, has_task: false });
         let term = Arc::new(Self { leadership, setup, state, wake: Notify::new() });
         if !is_empty {

@@ -124,7 +124,7 @@ impl Node {
         let driver = Driver::new(Setup {
             node: NodeId(1),
             topic: TOPIC,
-            new_machine: Box::new(Counter::default),
+            new_machine: Box::new(|_| Counter::default()),
             log: world.clone(),
             clock: world.clone(),
             random: Arc::new(Counting::default()),

@@ -1,5 +1,6 @@
 //! How offsets and groups end by themselves: with their topic, or when retention runs out.
 
+use std::collections::BTreeSet;
 use std::iter;
 
 use klamm_protocol::Timestamp;
@@ -61,8 +62,10 @@ impl Group {
     /// Returns when the next offset will expire, unless the group changes state first.
     fn expire_offsets(&mut self, retention_ms: i64, step: &mut Step<'_>) -> Option<Timestamp> {
         let now = step.wall;
+        // A tombstone would take the pending offsets too. Their marker brings the next check.
+        let held: BTreeSet<_> = self.offsets.pending().iter().map(|((topic, _), _)| topic.clone()).collect();
         let expired = |topic: &str| {
-            let retention = self.membership.retention(topic)?;
+            let retention = self.membership.retention(topic).filter(|_| !held.contains(topic))?;
             Some(move |offset: &OffsetCommitValue| expiry(offset, retention, retention_ms) <= now)
         };
         self.offsets.remove_where(expired, step);

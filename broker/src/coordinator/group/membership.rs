@@ -103,7 +103,7 @@ impl Membership {
         step: &Step<'_>,
     ) -> Result<(), ErrorCode> {
         match self {
-            _ if self.is_empty() && committer.is_outsider() => Ok(()),
+            _ if self.is_empty() && committer.is_outsider() || committer.is_bare_producer() => Ok(()),
             Self::Classic(group) => group.admit_commit(committer, step),
             Self::Consumer(group) => group.admit_commit(committer, partitions),
         }

@@ -9,9 +9,10 @@ mod consumer;
 mod expiry;
 mod member_requests;
 mod membership;
-mod memory;
+mod offset_fetch;
 mod offset_requests;
 mod offsets;
+mod pending;
 mod presence;
 mod records;
 mod rules;
@@ -33,6 +34,7 @@ use klamm_protocol::messages::offset_commit::{OffsetCommitRequest, OffsetCommitR
 use klamm_protocol::messages::offset_delete::{OffsetDeleteRequest, OffsetDeleteResponseTopic};
 use klamm_protocol::messages::offset_fetch::{OffsetFetchRequestGroup, OffsetFetchResponseTopics};
 use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupResponse};
+use klamm_protocol::records::{Marker, Producer};
 use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, TopicChange};
 use klamm_storage::DataDir;
@@ -40,16 +42,18 @@ use parking_lot::Mutex;
 
 use self::admin_requests::Filter;
 pub(crate) use self::classic::{Join, refused_join};
+pub(crate) use self::committer::Manner;
 use self::consumer::Answer;
 pub(crate) use self::consumer::Heartbeat;
-pub(crate) use self::offset_requests::{Naming, commit_response, no_offset};
+pub(crate) use self::offset_fetch::no_offset;
+pub(crate) use self::offset_requests::{Naming, commit_response};
 use self::rules::Rules;
 use self::shard::Shard;
 use super::driver::{Driver, LocalLog, Pending, Setup, View};
 use crate::config::{NodeConfig, keys};
 use crate::env::Env;
 use crate::net::{ClosedBy, ConnectionId};
-use crate::replica::Replicas;
+use crate::replica::{Origin, Protocol, Replica, Replicas};
 
 type GroupId = Arc<str>;
 type MemberId = Arc<str>;
@@ -74,7 +78,7 @@ impl Groups {
         let driver = Driver::new(Setup {
             node: config.node_id,
             topic: CONSUMER_OFFSETS,
-            new_machine: Box::new(move || Shard::new(shard_rules.clone())),
+            new_machine: Box::new(move |_| Shard::new(shard_rules.clone())),
             log: Arc::new(LocalLog { replicas: replicas.clone(), dir }),
             clock: env.clock.clone(),
             random: env.random.clone(),
@@ -169,18 +173,43 @@ impl Groups {
         &self,
         request: Arc<OffsetCommitRequest>,
         naming: Naming,
-        knows_member_epochs: bool,
+        manner: Manner,
     ) -> Pending<OffsetCommitResponse> {
-        let id = request.group_id.clone();
-        self.driver.call(&id, move |shard, step| Ok(shard.commit(&request, naming, knows_member_epochs, step)))
+        self.driver.call(&request.group_id.clone(), move |shard, step| Ok(shard.commit(&request, naming, manner, step)))
+    }
+
+    /// `replica` is the group's. Its markers pass through the shard too, so none can come between check and write.
+    pub(crate) fn commit_in_transaction(
+        &self,
+        request: Arc<OffsetCommitRequest>,
+        naming: Naming,
+        (replica, producer, origin): (Replica, Producer, Origin),
+    ) -> Pending<OffsetCommitResponse> {
+        self.driver.call_at(replica.partition(), move |shard, step| {
+            replica.admit(producer, origin, step.wall).map_err(|error| error.code)?;
+            Ok(shard.commit(&request, naming, Manner::InTransaction(producer), step))
+        })
+    }
+
+    /// Writes a marker to `replica`, which is one of `__consumer_offsets`.
+    pub(super) fn end_transaction(&self, replica: Replica, marker: Marker, protocol: Protocol) -> Pending<()> {
+        self.driver.call_at(replica.partition(), move |shard, step| {
+            step.writable?;
+            replica.admit(marker.producer, Origin::Marker(marker, protocol), step.wall).map_err(|error| error.code)?;
+            shard.end_transaction(marker, step);
+            Ok(())
+        })
     }
 
     pub(crate) fn fetch(
         &self,
         request: Arc<OffsetFetchRequestGroup>,
         naming: Naming,
+        require_stable: bool,
     ) -> Pending<Vec<OffsetFetchResponseTopics>> {
-        self.driver.call(&request.group_id.clone(), move |shard, step| shard.fetch(&request, naming, step.image))
+        self.driver.call(&request.group_id.clone(), move |shard, step| {
+            shard.fetch(&request, naming, require_stable, step.image)
+        })
     }
 
     pub(crate) fn delete_offsets(&self, request: OffsetDeleteRequest) -> Pending<Vec<OffsetDeleteResponseTopic>> {

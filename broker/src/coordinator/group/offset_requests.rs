@@ -1,4 +1,4 @@
-//! Committing, fetching and deleting offsets.
+//! Committing and deleting offsets.
 //!
 //! Topics are looked up in the step's own image, so that no commit can slip in behind its topic's deletion.
 
@@ -10,15 +10,11 @@ use klamm_protocol::messages::offset_commit::{
 use klamm_protocol::messages::offset_delete::{
     OffsetDeleteRequest, OffsetDeleteResponsePartition, OffsetDeleteResponseTopic,
 };
-use klamm_protocol::messages::offset_fetch::{
-    OffsetFetchRequestGroup, OffsetFetchRequestTopics, OffsetFetchResponsePartitions, OffsetFetchResponseTopics,
-};
 use klamm_protocol::records::BatchHeader;
-use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp, TopicId, TopicPartition};
+use klamm_protocol::{ErrorCode, PartitionIndex, Timestamp, TopicId, TopicPartition};
 use klamm_raft::metadata::{Image, Topic};
 
-use super::committer::Committer;
-use super::offsets::Offsets;
+use super::committer::{Committer, Manner};
 use super::records::OFFSET_RECORD_OVERHEAD_BYTES;
 use super::shard::Shard;
 use crate::coordinator::machine::Step;
@@ -34,7 +30,7 @@ pub(crate) enum Naming {
 }
 
 impl Naming {
-    fn find<'a>(self, name: &str, id: TopicId, image: &'a Image) -> Result<&'a Topic, ErrorCode> {
+    pub(super) fn find<'a>(self, name: &str, id: TopicId, image: &'a Image) -> Result<&'a Topic, ErrorCode> {
         match self {
             Self::ByName => image.topic(name).ok_or(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION),
             Self::ById => image.topic_by_id(id).ok_or(ErrorCode::UNKNOWN_TOPIC_ID),
@@ -71,7 +67,7 @@ impl Shard {
         &mut self,
         request: &OffsetCommitRequest,
         naming: Naming,
-        knows_member_epochs: bool,
+        manner: Manner,
         step: &mut Step<'_>,
     ) -> OffsetCommitResponse {
         let image = step.image;
@@ -96,8 +92,8 @@ impl Shard {
                 let fitting = known.partitions().filter(|partition| fits(partition));
                 fitting.map(|it| TopicPartition { topic: known.topic.id, partition: it.partition_index })
             });
-            self.admit_commit(&request.group_id, &Committer::of(request, knows_member_epochs), partitions, step)
-                .and_then(|()| self.store_offsets(request, &known, fits, step))
+            self.admit_commit(&request.group_id, &Committer::of(request, manner), partitions, step)
+                .and_then(|()| self.store_offsets(request, manner, &known, fits, step))
         };
         commit_response(request, |asked| {
             let topic = find(asked);
@@ -127,6 +123,7 @@ impl Shard {
     fn store_offsets(
         &mut self,
         request: &OffsetCommitRequest,
+        manner: Manner,
         topics: &[KnownTopic<'_>],
         fits: impl Fn(&OffsetCommitRequestPartition) -> bool + Copy,
         step: &mut Step<'_>,
@@ -157,28 +154,21 @@ impl Shard {
                 };
                 (partition.partition_index, value)
             });
-            group.offsets.commit(&known.topic.name, values, step);
+            match manner {
+                Manner::InTransaction(producer) => {
+                    group.offsets.commit_in_transaction(producer, &known.topic.name, values, step)
+                }
+                Manner::Classic | Manner::Plain => group.offsets.commit(&known.topic.name, values, step),
+            }
         }
         // An offset of a group that has long been empty can expire well before its own retention runs out.
         let check_by = if group.membership.is_empty() { Some(now) } else { own_expiry };
         let id = group.id.clone();
+        if let Manner::InTransaction(producer) = manner {
+            self.transactions.entry(producer.id).or_default().insert(id.clone());
+        }
         self.check_expiry_by(id, check_by.unwrap_or(now + self.rules.offsets_retention_ms), step);
         Ok(())
-    }
-
-    pub(super) fn fetch(
-        &self,
-        request: &OffsetFetchRequestGroup,
-        naming: Naming,
-        image: &Image,
-    ) -> Result<Vec<OffsetFetchResponseTopics>, ErrorCode> {
-        let group = self.groups.get(request.group_id.as_str());
-        group.map_or(Ok(()), |it| it.membership.admit_fetch(request.member_id.as_deref(), request.member_epoch))?;
-        let offsets = group.map(|group| &group.offsets);
-        Ok(match &request.topics {
-            Some(topics) => topics.iter().map(|asked| fetch_topic(offsets, asked, naming, image)).collect(),
-            None => offsets.map(|offsets| fetch_all(offsets, image)).unwrap_or_default(),
-        })
     }
 
     pub(super) fn delete_offsets(
@@ -240,47 +230,4 @@ fn exists(topic: &Topic, partition: PartitionIndex) -> bool {
 
 fn metadata(partition: &OffsetCommitRequestPartition) -> &str {
     partition.committed_metadata.as_deref().unwrap_or_default()
-}
-
-fn fetch_topic(
-    offsets: Option<&Offsets>,
-    asked: &OffsetFetchRequestTopics,
-    naming: Naming,
-    image: &Image,
-) -> OffsetFetchResponseTopics {
-    // An unknown name is no error: it has no offsets.
-    let name = match naming {
-        Naming::ByName => Ok(asked.name.as_str()),
-        Naming::ById => naming.find(&asked.name, asked.topic_id, image).map(|topic| &*topic.name),
-    };
-    let offsets = name.ok().and_then(|name| offsets?.of_topic(name));
-    let partitions =
-        asked.partition_indexes.iter().map(|&index| match offsets.and_then(|offsets| offsets.get(&index)) {
-            Some(value) => fetched(index, value),
-            None => no_offset(index, name.err().unwrap_or_default()),
-        });
-    OffsetFetchResponseTopics { name: asked.name.clone(), topic_id: asked.topic_id, partitions: partitions.collect() }
-}
-
-fn fetch_all(offsets: &Offsets, image: &Image) -> Vec<OffsetFetchResponseTopics> {
-    let topics = offsets.topics().map(|(name, offsets)| OffsetFetchResponseTopics {
-        name: name.to_string(),
-        topic_id: image.topic(name).map_or(TopicId::NONE, |topic| topic.id),
-        partitions: offsets.iter().map(|(&index, value)| fetched(index, value)).collect(),
-    });
-    topics.collect()
-}
-
-fn fetched(partition_index: PartitionIndex, value: &OffsetCommitValue) -> OffsetFetchResponsePartitions {
-    OffsetFetchResponsePartitions {
-        partition_index,
-        committed_offset: value.offset,
-        committed_leader_epoch: value.leader_epoch,
-        metadata: Some(value.metadata.clone()),
-        error_code: ErrorCode::NONE,
-    }
-}
-
-pub(crate) fn no_offset(partition_index: PartitionIndex, error_code: ErrorCode) -> OffsetFetchResponsePartitions {
-    OffsetFetchResponsePartitions { partition_index, committed_offset: Offset::NONE, error_code, ..Default::default() }
 }

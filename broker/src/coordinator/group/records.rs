@@ -6,10 +6,11 @@ use klamm_protocol::messages::consumer_offsets::{
     GroupMetadataKey, GroupMetadataValue, OffsetCommitKey, OffsetCommitValue,
 };
 use klamm_protocol::records::Record;
-use klamm_protocol::wire::{DecodeError, Reader, Writer};
+use klamm_protocol::wire::{DecodeError, Reader};
 use klamm_protocol::{PartitionIndex, Timestamp, TopicId};
 
 use crate::coordinator::machine::Step;
+use crate::coordinator::versioned::{encode, read_value};
 
 const OFFSET_KEY: i16 = 1;
 const GROUP_KEY: i16 = 2;
@@ -87,25 +88,12 @@ impl Entry {
     }
 }
 
-fn read_value<M: Message>(record: &Record) -> Result<Option<M>, DecodeError> {
-    let Some(value) = &record.value else { return Ok(None) };
-    let mut reader = Reader::new(value);
-    M::read(reader.get()?, &mut reader).map(Some)
-}
-
 fn read_offset_value(record: &Record) -> Result<Option<OffsetCommitValue>, DecodeError> {
     let mut value = read_value::<OffsetCommitValue>(record)?;
     if let (Some(value), Some(id)) = (&mut value, record.headers.strip_prefix(TOPIC_ID_HEADER)) {
         value.topic_id = Reader::new(id).get()?;
     }
     Ok(value)
-}
-
-fn encode<M: Message>(prefix: i16, version: i16, message: &M) -> Vec<u8> {
-    let mut writer = Writer::with_capacity(128);
-    writer.put(&prefix);
-    message.write(version, &mut writer);
-    writer.into_bytes()
 }
 
 pub(super) fn group_value(value: &GroupMetadataValue) -> Vec<u8> {

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::consumer::Assignor;
-use super::memory::Memory;
 use crate::config::{BrokerConfig, keys};
+use crate::coordinator::memory::Memory;
 
 #[derive(Clone, Debug)]
 pub(super) struct Rules {
@@ -41,7 +41,10 @@ impl From<&BrokerConfig> for Rules {
             initial_rebalance_delay: Duration::from_millis(config.get(keys::GROUP_INITIAL_REBALANCE_DELAY_MS) as u64),
             max_size: config.get(keys::GROUP_MAX_SIZE) as usize,
             consumer: config.into(),
-            memory: Memory::new(config.get(keys::MAX_GROUP_BYTES).try_into().unwrap_or(usize::MAX)),
+            memory: Memory::new(
+                config.get(keys::MAX_GROUP_BYTES).try_into().unwrap_or(usize::MAX),
+                keys::MAX_GROUP_BYTES.name(),
+            ),
             removes_gone_members: !config.strict(),
             max_metadata_len: config.get(keys::OFFSET_METADATA_MAX_BYTES) as usize,
             offsets_retention_ms: i64::from(config.get(keys::OFFSETS_RETENTION_MINUTES)) * 60_000,

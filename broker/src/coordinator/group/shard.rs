@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use klamm_protocol::Timestamp;
-use klamm_protocol::records::Record;
+use klamm_protocol::records::{Marker, Record};
 use klamm_protocol::wire::DecodeError;
+use klamm_protocol::{ProducerId, Timestamp};
 use klamm_raft::metadata::Image;
 use tokio::time::Instant;
 
 use super::GroupId;
 use super::membership::Membership;
-use super::memory::Charge;
 use super::offsets::Offsets;
 use super::records::{ConsumerEntry, Entry};
 use super::rules::Rules;
 use crate::coordinator::deadlines::Deadlines;
 use crate::coordinator::machine::{Machine, Step};
+use crate::coordinator::memory::Charge;
 use crate::net::ConnectionId;
 
 /// About what an empty group takes, with its places in the queues.
@@ -33,6 +33,8 @@ pub(super) struct Shard {
     pub next_expiry_check: Option<Instant>,
     /// The groups that each open connection has spoken for.
     pub connections: BTreeMap<ConnectionId, BTreeSet<GroupId>>,
+    /// The groups to which each open transaction has sent offsets.
+    pub transactions: BTreeMap<ProducerId, BTreeSet<GroupId>>,
 }
 
 pub(super) struct Group {
@@ -53,6 +55,7 @@ impl Shard {
             expiries: Deadlines::default(),
             next_expiry_check: None,
             connections: BTreeMap::new(),
+            transactions: BTreeMap::new(),
         }
     }
 
@@ -131,6 +134,19 @@ impl Shard {
         }
     }
 
+    /// Writes a marker, which commits or drops the offsets of its transaction.
+    pub(super) fn end_transaction(&mut self, marker: Marker, step: &mut Step<'_>) {
+        step.write_marker(marker);
+        self.settle_transaction(marker).into_iter().for_each(|id| self.check_expiry_by(id, step.wall, step));
+    }
+
+    /// Gives the groups that it concerned.
+    fn settle_transaction(&mut self, marker: Marker) -> BTreeSet<GroupId> {
+        let mut ids = self.transactions.remove(&marker.producer.id).unwrap_or_default();
+        ids.retain(|id| self.groups.get_mut(id).map(|group| group.offsets.end_transaction(marker)).is_some());
+        ids
+    }
+
     /// The tombstone of a membership. The group goes with it, unless it has offsets and so only changed its protocol.
     fn replay_end(&mut self, id: &str, at: Timestamp) {
         match self.groups.get_mut(id).filter(|group| !group.offsets.is_empty()) {
@@ -172,6 +188,21 @@ impl Machine for Shard {
             None => tracing::warn!(offset = %record.offset, "skipping a group record of an unknown type"),
         }
         Ok(())
+    }
+
+    fn replay_pending(&mut self, producer: ProducerId, record: &Record) -> Result<(), DecodeError> {
+        let Some(Entry::Offset(key, Some(value))) = Entry::read(record)? else {
+            return Err(DecodeError::Invalid("a transaction holds something other than an offset"));
+        };
+        let group = self.get_or_insert(&key.group, record.timestamp);
+        group.offsets.replay_pending(producer, (&key.topic, key.partition), value);
+        let id = group.id.clone();
+        self.transactions.entry(producer).or_default().insert(id);
+        Ok(())
+    }
+
+    fn replay_marker(&mut self, marker: Marker) {
+        self.settle_transaction(marker);
     }
 
     fn loaded(&mut self, step: &mut Step<'_>) {

@@ -12,7 +12,7 @@ use super::{Follower, Position};
 use crate::replica::handle::Event;
 use crate::replica::isr::Progress;
 use crate::replica::slot::{Run, Slot};
-use crate::replica::watch::{Changes, Horizon, WatchKey};
+use crate::replica::watch::{Changes, Isolation, WatchKey};
 use crate::replica::{Replica, TopicRef, View};
 
 pub(super) const UNHEARD: (Offset, Offset) = (Offset::NONE, Offset::NONE);
@@ -20,7 +20,7 @@ pub(super) const UNHEARD: (Offset, Offset) = (Offset::NONE, Offset::NONE);
 /// Who fetches, as one metadata image judges it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Asker {
-    Consumer,
+    Consumer(Isolation),
     Follower { node: NodeId, broker_epoch: BrokerEpoch, may_join: bool },
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Entry {
 pub(super) struct Sight {
     pub replica: Replica,
     pub offsets: Offsets,
-    pub horizon: Horizon,
+    pub isolation: Isolation,
     /// There are records for the client to read.
     pub has_more: bool,
     /// The client must cut its log, at the end or at the start, and should hear so at once.
@@ -48,10 +48,14 @@ pub(super) struct Sight {
 
 impl Asker {
     /// What one run of a broker has copied says nothing about another, so only the registered run may fetch.
-    pub(super) fn new(follower: Option<&Follower>, view: &View) -> Result<Self, ErrorCode> {
-        let Some(&Follower { node, broker_epoch, .. }) = follower else { return Ok(Self::Consumer) };
+    pub(super) fn new(follower: Option<&Follower>, isolation: Isolation, view: &View) -> Result<Self, ErrorCode> {
+        let Some(&Follower { node, broker_epoch, .. }) = follower else { return Ok(Self::Consumer(isolation)) };
         let broker = view.image.broker(node).filter(|broker| broker.epoch == broker_epoch);
         Ok(Self::Follower { node, broker_epoch, may_join: broker.ok_or(ErrorCode::STALE_BROKER_EPOCH)?.is_active() })
+    }
+
+    pub(super) fn is_consumer(self) -> bool {
+        matches!(self, Self::Consumer(_))
     }
 }
 
@@ -85,13 +89,13 @@ impl Entry {
         }
         let mut offsets = slot.offsets();
         let mut diverging = self.divergence(&slot)?;
-        let (horizon, is_urgent) = match asker {
-            Asker::Consumer => {
+        let (isolation, is_urgent) = match asker {
+            Asker::Consumer(isolation) => {
                 drop(slot);
                 if offset < offsets.start || offset > offsets.end && diverging.is_none() {
                     return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
                 }
-                (Horizon::HighWatermark, diverging.is_some())
+                (isolation, diverging.is_some())
             }
             Asker::Follower { node, broker_epoch, may_join } => {
                 let leading = slot.leading.as_mut().filter(|leading| leading.followers.contains(node));
@@ -115,11 +119,11 @@ impl Entry {
                     }
                 }
                 offsets = replica.settle(slot, event);
-                (Horizon::LogEnd, diverging.is_some() || start < offsets.start)
+                (Isolation::Follower, diverging.is_some() || start < offsets.start)
             }
         };
-        let has_more = diverging.is_none() && (offsets.start..horizon.of(&offsets)).contains(&offset);
-        Ok(Sight { replica, offsets, horizon, has_more, is_urgent, diverging })
+        let has_more = diverging.is_none() && (offsets.start..isolation.limit(&offsets)).contains(&offset);
+        Ok(Sight { replica, offsets, isolation, has_more, is_urgent, diverging })
     }
 
     fn divergence(&self, slot: &Slot) -> Result<Option<(LeaderEpoch, Offset)>, ErrorCode> {
@@ -135,7 +139,7 @@ impl Entry {
         }
         // Most clients wait for a single byte, and are spared the measuring.
         let Some(log) = (min_bytes > 1).then(|| sight.replica.lock().log().cloned()).flatten() else { return 1 };
-        log.bytes_between(offset, sight.horizon.of(&sight.offsets)).clamp(1, max_bytes.max(1).into()) as usize
+        log.bytes_between(offset, sight.isolation.limit(&sight.offsets)).clamp(1, max_bytes.max(1).into()) as usize
     }
 
     pub(super) fn make_due(&mut self, key: WatchKey, due: &mut VecDeque<WatchKey>) {

@@ -10,14 +10,14 @@ use std::sync::atomic::Ordering;
 
 use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex};
 use klamm_raft::metadata::BrokerEpoch;
-use klamm_storage::Slice;
 use klamm_storage::disk::Wait;
+use klamm_storage::{Ended, Slice};
 use tokio::time::Instant;
 
 pub(super) use cache::Sessions;
 pub(crate) use cache::{SessionId, SessionRef};
 
-use super::{Replicas, TopicRef};
+use super::{Isolation, Replicas, TopicRef};
 use entry::Asker;
 use read::Reading;
 
@@ -25,6 +25,7 @@ use read::Reading;
 pub(crate) struct Fetch {
     /// `None` for a consumer.
     pub follower: Option<Follower>,
+    pub isolation: Isolation,
     pub session: SessionRef,
     pub uses_topic_ids: bool,
     /// In an incremental fetch, only the partitions that are new to the session or have moved.
@@ -65,8 +66,10 @@ pub(crate) struct Served {
 
 pub(crate) struct Content {
     pub log_start_offset: Offset,
+    pub last_stable_offset: Offset,
     pub high_watermark: Offset,
     pub records: Slice,
+    pub aborted: Vec<Ended>,
     /// The last epoch that the client's log may share with this one, and where it ends here.
     pub diverging: Option<(LeaderEpoch, Offset)>,
 }
@@ -76,7 +79,7 @@ impl Replicas {
     pub(crate) async fn fetch(self: Arc<Self>, fetch: Fetch) -> Result<(SessionId, Vec<Served>), ErrorCode> {
         let Fetch { min_bytes, max_bytes, deadline, .. } = fetch;
         let mut view = self.view();
-        let mut asker = Asker::new(fetch.follower.as_ref(), &view)?;
+        let mut asker = Asker::new(fetch.follower.as_ref(), fetch.isolation, &view)?;
         let (id, session) = self.sessions.open(&fetch, &*self.shared.env.random)?;
         let mut session = session.lock_owned().await;
         session.update(fetch.wanted, fetch.forgotten);
@@ -84,7 +87,7 @@ impl Replicas {
 
         while !session.is_ready(&view, asker, min_bytes) && session.changed_before(deadline).await {
             view = self.view();
-            asker = Asker::new(fetch.follower.as_ref(), &view)?;
+            asker = Asker::new(fetch.follower.as_ref(), fetch.isolation, &view)?;
         }
 
         let mut reading = Reading::new(session, view, max_bytes);

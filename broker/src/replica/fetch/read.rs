@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use klamm_protocol::ErrorCode;
-use klamm_storage::{Offsets, Slice, Wait};
+use klamm_storage::{Slice, Wait};
 use tokio::sync::OwnedMutexGuard;
 
 use super::entry::{Entry, Sight, UNHEARD};
 use super::session::Session;
 use super::{Content, Served};
+use crate::replica::handle::Fetched;
 use crate::replica::watch::WatchKey;
 use crate::replica::{ReadLimit, TopicRef, View};
 
@@ -96,16 +96,18 @@ impl Reading {
 /// Gives `None` where the records are not in memory, and `wait` forbids fetching them.
 fn read(entry: &Entry, sight: Sight, limit: ReadLimit, wait: Wait) -> Result<Option<Content>, ErrorCode> {
     let (position, diverging) = (entry.position, sight.diverging);
-    let content = |offsets: Offsets, records| Content {
+    let content = |Fetched { offsets, records, aborted }| Content {
         log_start_offset: offsets.start,
+        last_stable_offset: offsets.last_stable,
         high_watermark: offsets.high_watermark,
         records,
+        aborted,
         diverging,
     };
     let limit = ReadLimit { max_bytes: limit.max_bytes.min(position.max_bytes as usize), ..limit };
     if !sight.has_more || limit.max_bytes == 0 && !limit.at_least_one {
-        return Ok(Some(content(sight.offsets, Slice::Bytes(Bytes::new()))));
+        return Ok(Some(content(Fetched { offsets: sight.offsets, records: Slice::default(), aborted: Vec::new() })));
     }
-    let fetched = sight.replica.read_up_to(sight.horizon, position.known_epoch, position.offset, limit, wait)?;
-    Ok(fetched.map(|fetched| content(fetched.offsets, fetched.records)))
+    let fetched = sight.replica.read_as(sight.isolation, position.known_epoch, position.offset, limit, wait)?;
+    Ok(fetched.map(content))
 }

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::Position;
 use super::entry::{Asker, Entry, UNHEARD};
-use crate::replica::watch::{Changes, WatchKey};
+use crate::replica::watch::{Changes, Isolation, WatchKey};
 use crate::replica::{TopicRef, View};
 
 pub(super) struct Session {
@@ -30,7 +30,7 @@ pub(super) struct Session {
 impl Session {
     pub(super) fn new(changes: Arc<Changes>) -> Self {
         let (entries, holes, keys, due) = Default::default();
-        Self { entries, holes, keys, name_weight: 0, due, changes, asker: Asker::Consumer }
+        Self { entries, holes, keys, name_weight: 0, due, changes, asker: Asker::Consumer(Isolation::ReadUncommitted) }
     }
 
     fn len(&self) -> usize {
@@ -63,7 +63,7 @@ impl Session {
                 });
                 let entry = self.entries[key as usize].get_or_insert_with(|| Entry::new(topic.clone(), position));
                 entry.position = position;
-                if self.asker != Asker::Consumer {
+                if !self.asker.is_consumer() {
                     // A follower drops a reply that comes late or has it cut its log, and then restates its position.
                     entry.sent = UNHEARD;
                 }
@@ -115,7 +115,7 @@ impl Session {
             }
         }
         // A follower whose partitions are all paused has none in its session, and must not spin either.
-        min_bytes == 0 || unknown == self.len() && asker == Asker::Consumer
+        min_bytes == 0 || unknown == self.len() && asker.is_consumer()
     }
 
     pub(super) async fn changed_before(&self, deadline: Instant) -> bool {

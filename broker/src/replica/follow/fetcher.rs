@@ -77,10 +77,8 @@ impl Fetcher {
 
     async fn connect(&self) -> io::Result<Client> {
         let image = self.replicas.view().image.clone();
-        let endpoint = image.broker(self.leader).and_then(|broker| broker.endpoints.first());
-        let endpoint = endpoint.ok_or_else(|| io::Error::other("it is not registered"))?;
-        let (network, id) = (&*self.replicas.shared.env.network, format!("fetcher-{}", self.number));
-        Client::connect(network, &endpoint.host, endpoint.port, id).await
+        let leader = image.broker(self.leader).ok_or_else(|| io::Error::other("it is not registered"))?;
+        Client::connect_to(&*self.replicas.shared.env.network, leader, format!("fetcher-{}", self.number)).await
     }
 
     fn blank_request(&self) -> FetchRequest {

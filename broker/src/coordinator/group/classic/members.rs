@@ -9,7 +9,7 @@ use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::join_group::JoinGroupRequestProtocol as Protocol;
 
 use crate::coordinator::group::MemberId;
-use crate::coordinator::group::memory::{Charge, Memory};
+use crate::coordinator::memory::{Charge, Memory};
 
 /// About what a member takes in all the maps and queues that name it.
 pub(super) const MEMBER_OVERHEAD_BYTES: usize = 1024;

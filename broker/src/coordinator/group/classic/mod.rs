@@ -27,12 +27,12 @@ pub(crate) use self::join::{Join, refused_join};
 use self::members::Members;
 use self::rebalance::InitialDelay;
 use super::committer::Committer;
-use super::memory::Charge;
 use super::presence::Presence;
 use super::rules::Rules;
 use super::{GroupId, MemberId};
 use crate::coordinator::deadlines::Deadlines;
 use crate::coordinator::machine::{Step, Waiter};
+use crate::coordinator::memory::Charge;
 use crate::net::ConnectionId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,6 +113,10 @@ impl Classic {
     /// Says whether the sender may commit. A member's commit also counts as its heartbeat.
     pub(super) fn admit_commit(&mut self, committer: &Committer<'_>, step: &Step<'_>) -> Result<(), ErrorCode> {
         let id = self.members.identify(committer.member_id, committer.instance_id)?;
+        if committer.is_transactional() {
+            // It comes from a producer, which may outlive the consumer and take no part in a rebalance.
+            return self.check_generation(committer.epoch);
+        }
         self.presence.heard_from(&id);
         self.check_generation(committer.epoch)?;
         if self.state == State::CompletingRebalance {

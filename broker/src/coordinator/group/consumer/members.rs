@@ -8,7 +8,7 @@ use klamm_protocol::{ErrorCode, TopicId, TopicPartition};
 use super::member::{Current, Member, Profile};
 use super::partitions::Partitions;
 use crate::coordinator::group::MemberId;
-use crate::coordinator::group::memory::{Charge, Memory};
+use crate::coordinator::memory::{Charge, Memory};
 
 pub(super) struct Members {
     by_id: BTreeMap<MemberId, Member>,

@@ -11,7 +11,6 @@ mod heartbeat;
 mod member;
 mod members;
 mod partitions;
-mod pattern;
 mod reconcile;
 mod request;
 mod stored;
@@ -36,7 +35,7 @@ pub(super) use self::request::CheckedHeartbeat;
 pub(crate) use self::request::Heartbeat;
 use self::stored::Replayed;
 use self::subscriptions::{Fingerprint, Subscriptions};
-use super::committer::Committer;
+use super::committer::{Committer, Manner};
 use super::presence::Presence;
 use super::rules::Rules;
 use super::{GroupId, MemberId};
@@ -100,7 +99,7 @@ impl Consumer {
     ) -> Result<(), ErrorCode> {
         let (id, Member { current, .. }) = self.members.identify(committer.member_id, None)?;
         self.presence.heard_from(id);
-        if !committer.knows_member_epochs {
+        if committer.manner == Manner::Classic {
             return Err(ErrorCode::UNSUPPORTED_VERSION);
         }
         let epoch = Epoch(committer.epoch);

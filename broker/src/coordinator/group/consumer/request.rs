@@ -11,9 +11,9 @@ use klamm_protocol::{ApiError, ErrorCode};
 
 use super::assignor::Assignor;
 use super::member::{Epoch, Profile};
-use super::pattern::Pattern;
 use super::reconcile::Owned;
 use super::subscriptions::Subscription;
+use crate::coordinator::pattern::Pattern;
 use crate::net::ConnectionId;
 
 /// The rebalance time-out of a request that leaves it as it is.

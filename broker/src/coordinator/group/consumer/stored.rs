@@ -18,11 +18,11 @@ use super::Consumer;
 use super::assignor::Assignor;
 use super::member::{Current, Epoch, Member, Profile, Progress};
 use super::partitions::{Partitions, listed};
-use super::pattern::Pattern;
 use super::subscriptions::{Fingerprint, Subscription};
 use crate::coordinator::group::MemberId;
 use crate::coordinator::group::records::{self, ConsumerEntry};
 use crate::coordinator::machine::Step;
+use crate::coordinator::pattern::Pattern;
 
 /// A member's last records so far.
 #[derive(Default, PartialEq)]

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use klamm_raft::metadata::{Image, Topic};
 
-use super::pattern::Pattern;
 use crate::coordinator::group::MemberId;
-use crate::coordinator::group::memory::{Charge, Memory};
+use crate::coordinator::memory::{Charge, Memory};
+use crate::coordinator::pattern::Pattern;
 
 /// About what a name takes in a set, besides its text.
 const NAME_OVERHEAD_BYTES: usize = 64;

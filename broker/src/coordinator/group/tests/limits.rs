@@ -3,7 +3,7 @@
 use super::*;
 
 fn with_memory(max_bytes: usize) -> Rules {
-    Rules { memory: Memory::new(max_bytes), ..friendly() }
+    Rules { memory: Memory::new(max_bytes, "the bound"), ..friendly() }
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod offsets;
 mod rebalances;
 mod requests;
 mod static_members;
+mod transactions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,17 +18,18 @@ use std::time::Duration;
 
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::consumer_group_heartbeat::TopicPartitions;
-use klamm_protocol::records::Record;
+use klamm_protocol::records::{Batch, BatchBuilder, BatchHeader, Compression, Record};
 use klamm_raft::metadata::Image;
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::Instant;
 
 use super::consumer::Assignor;
-use super::memory::Memory;
 use super::rules::{ConsumerRules, Rules};
 use super::shard::Shard;
+use crate::coordinator::driver::replay_batch;
 use crate::coordinator::fakes::{Counting, START, empty_image, topic};
 use crate::coordinator::machine::{Machine, Output, Step, Waiter};
+use crate::coordinator::memory::Memory;
 
 const MAX_WRITE_BYTES: usize = 16 << 20;
 
@@ -42,7 +44,7 @@ fn friendly() -> Rules {
             max_size: usize::MAX,
             assignors: vec![Assignor::Uniform, Assignor::Range],
         },
-        memory: Memory::new(usize::MAX),
+        memory: Memory::new(usize::MAX, "the bound"),
         removes_gone_members: true,
         max_metadata_len: 4096,
         offsets_retention_ms: 3_600_000,
@@ -68,6 +70,16 @@ fn check(rules: Rules, parts: &[&str]) {
         world.play(&Event::parse(event));
         assert_eq!(world.replies().join(" | "), expected, "after `{event}`");
     }
+}
+
+/// A batch of the same kind and producer, with only this record.
+fn alone(header: &BatchHeader, record: &Record) -> Batch {
+    let mut builder = BatchBuilder::new();
+    builder.push_with_headers(record.timestamp, record.key.as_deref(), record.value.as_deref(), &record.headers);
+    let (mut header, body) = (*header, builder.build(Compression::None).body);
+    (header.record_count, header.last_offset_delta) = (1, 0);
+    header.seal(&body);
+    Batch { header, body }
 }
 
 struct Event<'a> {
@@ -115,7 +127,8 @@ type Awaited = Box<dyn FnMut(&mut Clients) -> Option<String>>;
 struct World {
     shard: Shard,
     image: Image,
-    log: Vec<Record>,
+    /// Each record with the header of its batch.
+    log: Vec<(BatchHeader, Record)>,
     writable: Result<(), ErrorCode>,
     random: Counting,
     start: Instant,
@@ -170,7 +183,7 @@ impl World {
 
     /// Keeps the last record of each key.
     fn compact(&mut self) {
-        let last: BTreeMap<_, _> = self.log.drain(..).zip(0..).map(|(it, at)| (it.key.clone(), (at, it))).collect();
+        let last: BTreeMap<_, _> = self.log.drain(..).zip(0..).map(|(it, at)| (it.1.key.clone(), (at, it))).collect();
         let in_order: BTreeMap<usize, _> = last.into_values().collect();
         self.log.extend(in_order.into_values());
     }
@@ -178,7 +191,9 @@ impl World {
     fn restart(&mut self, event: &Event<'_>) {
         let max_size = event.number("max_size", i32::MAX) as usize;
         self.shard = Shard::new(Arc::new(Rules { max_size, ..Rules::clone(&self.shard.rules) }));
-        self.log.iter().for_each(|record| self.shard.replay(record).unwrap());
+        for (header, record) in &self.log {
+            replay_batch(&mut self.shard, &alone(header, record)).unwrap();
+        }
         self.step(Shard::loaded);
     }
 
@@ -195,7 +210,9 @@ impl World {
         let outcome = turn(&mut self.shard, &mut step);
         let (batches, replies) = step.output.finish();
         assert!(self.writable.is_ok() || batches.is_empty(), "a write that must fail would cost a reload");
-        self.log.extend(batches.iter().flat_map(|batch| batch.records().unwrap()));
+        for batch in batches {
+            self.log.extend(batch.records().unwrap().into_iter().map(|record| (batch.header, record)));
+        }
         replies.into_iter().for_each(|reply| reply(Ok(())));
         outcome
     }

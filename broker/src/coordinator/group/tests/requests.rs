@@ -17,13 +17,15 @@ use klamm_protocol::messages::offset_delete::{
 };
 use klamm_protocol::messages::offset_fetch::{OffsetFetchRequestGroup, OffsetFetchRequestTopics};
 use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupRequestAssignment, SyncGroupResponse};
+use klamm_protocol::records::{Marker, Producer, Verdict};
 use klamm_protocol::wire::Writer;
 use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex};
+use klamm_protocol::{ProducerEpoch, ProducerId};
 
 use super::consumer::show_entry;
 use super::{Client, Clients, Event, World};
 use crate::coordinator::group::records::Entry;
-use crate::coordinator::group::{Join, Naming};
+use crate::coordinator::group::{Join, Manner, Naming};
 use crate::net::{ClosedBy, ConnectionId};
 
 pub(super) const GROUP: &str = "g";
@@ -39,6 +41,11 @@ impl World {
                 self.step(|shard, step| shard.delete_group(GROUP, step)).err().unwrap_or_default().to_string()
             }
             ["delete", ref partitions @ ..] => self.delete_offsets(partitions),
+            ["marker", id, verdict] => {
+                let (producer, verdict) = (producer(id), Verdict::of(verdict == "commit"));
+                let marker = Marker { producer, verdict, coordinator_epoch: LeaderEpoch(0) };
+                return self.step(|shard, step| shard.end_transaction(marker, step));
+            }
             ["fetch", ref partitions @ ..] => self.fetch(partitions, event),
             [name, verb, ref rest @ ..] => return self.client_request(name, verb, rest, event),
             _ => panic!("no such event"),
@@ -165,8 +172,12 @@ impl World {
             retention_time_ms: event.number("retention_ms", -1).into(),
             topics: topics.collect(),
         };
-        let reply =
-            self.step(|shard, step| shard.commit(&request, Naming::ByName, event.number("version", 9) >= 9, step));
+        let manner = match event.options.get("producer") {
+            Some(id) => Manner::InTransaction(producer(id)),
+            None if event.number("version", 9) >= 9 => Manner::Plain,
+            None => Manner::Classic,
+        };
+        let reply = self.step(|shard, step| shard.commit(&request, Naming::ByName, manner, step));
         let mut codes: Vec<_> = reply.topics.iter().flat_map(|topic| &topic.partitions).map(|p| p.error_code).collect();
         codes.dedup();
         words(codes)
@@ -181,14 +192,15 @@ impl World {
         let topics = (!partitions.is_empty()).then(|| topics.collect());
         let (member_id, member_epoch) = (event.option("id"), event.number("generation", -1));
         let request = OffsetFetchRequestGroup { group_id: GROUP.into(), member_id, member_epoch, topics };
-        let topics = match self.shard.fetch(&request, Naming::ByName, &self.image) {
+        let topics = match self.shard.fetch(&request, Naming::ByName, event.options.contains_key("stable"), &self.image)
+        {
             Ok(topics) => topics,
             Err(code) => return code.to_string(),
         };
         let mut shown = Vec::new();
         for topic in topics {
             for partition in topic.partitions {
-                assert_eq!(partition.error_code, ErrorCode::NONE);
+                shown.extend(partition.error_code.into_result().err().map(|code| code.to_string()));
                 shown.push(format!("{}/{}@{}", topic.name, partition.partition_index, partition.committed_offset));
                 shown.extend(partition.committed_leader_epoch.known().map(|epoch| format!("epoch {epoch}")));
                 shown.extend(Some(partition.metadata.unwrap()).filter(|metadata| !metadata.is_empty()));
@@ -234,7 +246,7 @@ impl World {
     }
 
     fn show_log(&self) -> String {
-        words(self.log.iter().map(|record| match Entry::read(record).unwrap().unwrap() {
+        words(self.log.iter().map(|(_, record)| match Entry::read(record).unwrap().unwrap() {
             Entry::Offset(key, Some(value)) => format!("{}/{}@{}", key.topic, key.partition, value.offset),
             Entry::Offset(key, None) => format!("-{}/{}", key.topic, key.partition),
             Entry::Group(key, Some(value)) => format!("{}#{}", key.group, value.generation),
@@ -242,6 +254,10 @@ impl World {
             Entry::Consumer(_, entry) => show_entry(&entry),
         }))
     }
+}
+
+fn producer(id: &str) -> Producer {
+    Producer { id: ProducerId(id.parse().unwrap()), epoch: ProducerEpoch(0) }
 }
 
 fn show_join(reply: JoinGroupResponse, name: &str, clients: &mut Clients) -> String {

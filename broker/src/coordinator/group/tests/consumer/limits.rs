@@ -50,7 +50,7 @@ fn assignments_count_until_their_members_go() {
         a exit => a: epoch -1
         c enter topics=u => c: epoch 6, has u/0,1
     ";
-    check(Rules { memory: Memory::new(100_000), ..friendly() }, &[transcript]);
+    check(Rules { memory: Memory::new(100_000, "the bound"), ..friendly() }, &[transcript]);
 }
 
 #[test]
@@ -67,5 +67,5 @@ fn members_share_the_memory_of_one_subscription() {
         "wait 1s".into(),
         enter("d", "", "epoch 6, has nothing"),
     ];
-    check(Rules { memory: Memory::new(50_000), ..friendly() }, &[&transcript.join("\n")]);
+    check(Rules { memory: Memory::new(50_000, "the bound"), ..friendly() }, &[&transcript.join("\n")]);
 }

@@ -1,4 +1,4 @@
-//! The memory that the groups of all of a node's shards take, and its bound.
+//! The memory that all of one coordinator's shards on a node take, and its bound.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub(super) struct Memory {
     used_bytes: Arc<AtomicUsize>,
     max_bytes: usize,
+    /// The name of the setting behind the bound.
+    setting: &'static str,
 }
 
 /// A part of the count, which ends with whatever holds it.
@@ -17,8 +19,8 @@ pub(super) struct Charge {
 }
 
 impl Memory {
-    pub(super) fn new(max_bytes: usize) -> Self {
-        Self { used_bytes: Arc::default(), max_bytes }
+    pub(super) fn new(max_bytes: usize, setting: &'static str) -> Self {
+        Self { used_bytes: Arc::default(), max_bytes, setting }
     }
 
     /// This never fails, since a load must take in all that was acknowledged. Requests ask first.
@@ -27,16 +29,17 @@ impl Memory {
         Charge { used_bytes: self.used_bytes.clone(), bytes }
     }
 
-    /// Whether a group may take more, and if not, says so in the log. The last quarter is kept from new groups, so that
-    /// a flood of them does not stop those that exist.
-    pub(super) fn has_room(&self, group: &str, is_new: bool) -> bool {
+    /// Whether a group or a transactional id may take more, and if not, says so in the log. The last quarter is kept
+    /// from new ones, so that a flood of them does not stop those that exist.
+    pub(super) fn has_room(&self, id: &str, is_new: bool) -> bool {
         let used_bytes = self.used_bytes.load(Relaxed);
         let has_room = used_bytes < if is_new { self.max_bytes / 4 * 3 } else { self.max_bytes };
         if !has_room {
             tracing::warn!(
-                ?group,
+                ?id,
                 used_bytes,
-                "refusing a group more memory: delete some, or raise klamm.max.group.bytes"
+                "a coordinator is out of memory: delete some ids, or raise {}",
+                self.setting
             );
         }
         has_room

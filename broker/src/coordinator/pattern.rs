@@ -1,4 +1,4 @@
-//! A subscription's regular expression, in RE2's syntax, which must match the whole of a topic's name.
+//! A regular expression in RE2's syntax, which must match the whole of a topic's name or of a transactional id.
 //!
 //! The regex crates read a close relative of that syntax, so a pattern is first respelled where the two differ.
 
@@ -19,7 +19,7 @@ const NAMED_CLASSES: [&str; 14] = [
     "xdigit",
 ];
 
-pub(super) struct Pattern {
+pub(crate) struct Pattern {
     source: String,
     regex: Regex,
 }
@@ -32,7 +32,7 @@ impl PartialEq for Pattern {
 
 impl Pattern {
     /// The error says what is wrong.
-    pub(super) fn compile(source: &str) -> Result<Self, &'static str> {
+    pub(crate) fn compile(source: &str) -> Result<Self, &'static str> {
         let whole = format!(r"\A(?:{})\z", respell(source)?);
         let config = Regex::config().nfa_size_limit(Some(MAX_COMPILED_BYTES)).auto_prefilter(false);
         let built = Regex::builder().configure(config).syntax(syntax::Config::new().octal(true)).build(&whole);
