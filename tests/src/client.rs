@@ -144,7 +144,16 @@ impl Client {
     }
 
     pub async fn coordinator(&mut self, group: &str) -> Result<String> {
-        let response = self.call_any(3, &FindCoordinatorRequest { key: group.into(), ..Default::default() }).await?;
+        self.find_coordinator(0, group).await
+    }
+
+    pub async fn transaction_coordinator(&mut self, transactional_id: &str) -> Result<String> {
+        self.find_coordinator(1, transactional_id).await
+    }
+
+    async fn find_coordinator(&mut self, key_type: i8, key: &str) -> Result<String> {
+        let response =
+            self.call_any(3, &FindCoordinatorRequest { key_type, key: key.into(), ..Default::default() }).await?;
         response.error_code.into_result()?;
         Ok(format!("{}:{}", response.host, response.port))
     }

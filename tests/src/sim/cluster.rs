@@ -61,6 +61,7 @@ impl Layout {
             .set("controller.listener.names", "CONTROLLER")
             .set("controller.quorum.voters", list(voters))
             .set("offsets.topic.replication.factor", "3")
+            .set("transaction.state.log.replication.factor", "3")
             .set("min.insync.replicas", "2")
     }
 }

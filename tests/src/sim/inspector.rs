@@ -7,12 +7,12 @@ use anyhow::{Context, Result, ensure};
 use klamm::simulation::{Probe, ReplicaState};
 use klamm_protocol::records::{Batch, Batches};
 use klamm_protocol::{LeaderEpoch, NodeId, Offset, PartitionIndex};
-use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, Partition};
+use klamm_raft::metadata::{Image, Partition};
 use klamm_storage::{Log, LogId, Read, Wait};
 use tracing::debug;
 
 use super::cluster::Cluster;
-use super::compacted::Compacted;
+use super::compacted::{Compacted, is_compacted, table};
 use super::machine::Machine;
 
 /// One run of one node.
@@ -49,7 +49,7 @@ impl Inspector {
             for (topic, index, _) in partitions(&image) {
                 let Some(replica) = probe.replica(topic, index) else { continue };
                 let history = self.histories.entry((topic.clone(), index)).or_insert_with(|| History {
-                    compacted: (&**topic == CONSUMER_OFFSETS).then(Compacted::default),
+                    compacted: is_compacted(topic).then(Compacted::default),
                     ..History::default()
                 });
                 let checked = history.check((machine.id, machine.run()), &replica);
@@ -136,7 +136,8 @@ impl History {
     }
 }
 
-/// Fails unless all nodes run and have the same metadata, every ISR is whole, and every replica has caught up.
+/// Fails unless all nodes run and have the same metadata, every ISR is whole, and every replica has caught up,
+/// holds no open transaction, and has the same keys as the others.
 pub(super) fn check_whole(cluster: &Cluster) -> Result<()> {
     let ready = |machine: &Machine| machine.probe().with_context(|| format!("node {} is not ready", machine.id));
     let probes = cluster.machines.iter().map(|machine| Ok((machine.id, ready(machine)?)));
@@ -152,14 +153,19 @@ pub(super) fn check_whole(cluster: &Cluster) -> Result<()> {
     for (topic, index, partition) in partitions(&image) {
         let replicas = &partition.replicas;
         ensure!(replicas.isr() == replicas.nodes() && !replicas.is_reassigning(), "{topic}-{index} is {partition:?}");
-        let mut ends = Vec::new();
+        let (mut ends, mut tables) = (Vec::new(), Vec::new());
         for node in replicas.nodes() {
             let log = probes[node].replica(topic, index).context("a node lacks its replica")?.log;
             log.iter().try_for_each(Log::check)?;
             let offsets = log.as_ref().map(Log::offsets).unwrap_or_default();
-            ends.extend([offsets.high_watermark, offsets.end]);
+            ends.extend([offsets.last_stable, offsets.high_watermark, offsets.end]);
+            tables.extend(log.as_ref().filter(|_| is_compacted(topic)).map(table).transpose()?);
         }
-        ensure!(ends.iter().all(|&end| end == ends[0]), "{topic}-{index} has the high watermarks and ends {ends:?}");
+        ensure!(
+            ends.iter().all(|&end| end == ends[0]),
+            "{topic}-{index} has the stable offsets, high watermarks and ends {ends:?}"
+        );
+        ensure!(tables.iter().all(|it| *it == tables[0]), "{topic}-{index} has lost or revived a key: {tables:?}");
     }
     Ok(())
 }

@@ -20,7 +20,7 @@ use crate::client::eventually;
 const INSPECTION_INTERVAL: Duration = Duration::from_millis(12);
 
 /// Each run takes one value of each. The time-outs are short, so that many of them expire in a short run.
-const SETTINGS: [(&str, &[&str]); 9] = [
+const SETTINGS: [(&str, &[&str]); 12] = [
     ("broker.session.timeout.ms", &["600", "1500", "3000"]),
     ("replica.lag.time.max.ms", &["300", "1000", "3000"]),
     ("replica.socket.timeout.ms", &["1500", "30000"]),
@@ -30,6 +30,9 @@ const SETTINGS: [(&str, &[&str]); 9] = [
     ("leader.imbalance.check.interval.seconds", &["1", "300"]),
     ("klamm.log.shared.bytes", &["0", "4096", "65536"]),
     ("offsets.topic.num.partitions", &["1"]),
+    ("transaction.state.log.num.partitions", &["1", "2"]),
+    ("transaction.abort.timed.out.transaction.cleanup.interval.ms", &["200"]),
+    ("log.cleaner.backoff.ms", &["200", "1000"]),
 ];
 
 #[derive(Clone, Copy, Debug)]

@@ -19,7 +19,9 @@ use tracing::debug;
 use super::cluster::Cluster;
 use super::operator::{elect_preferred_leaders, reassign};
 use crate::client::{Client, eventually};
-use crate::workload::{Committer, Consumer, Producer, delete_records, produce_request};
+use crate::workload::{
+    BALANCES, Committer, Consumer, Ending, Producer, TRANSFERS, Transactor, delete_records, produce_request,
+};
 
 const TOPIC: &str = "ledger";
 /// The sizes of the values in the partitions that are written with acks=all. The first stays in the shared log, and
@@ -29,9 +31,27 @@ const VALUE_BYTES: [usize; 3] = [4, 100, 500];
 const CARELESS: PartitionIndex = PartitionIndex(VALUE_BYTES.len() as i32);
 const SEGMENT_BYTES: &str = "32768";
 
+/// Compacts as often as it can, and soon drops tombstones and markers.
+const COMPACTED: [(&str, &str); 4] = [
+    ("cleanup.policy", "compact"),
+    ("max.compaction.lag.ms", "300"),
+    ("min.cleanable.dirty.ratio", "0"),
+    ("delete.retention.ms", "200"),
+];
+
 pub async fn create_topic(cluster: &Cluster, name: &str, num_partitions: i32) -> Result<()> {
+    create_topic_with(cluster, name, num_partitions, &[]).await
+}
+
+async fn create_topic_with(
+    cluster: &Cluster,
+    name: &str,
+    num_partitions: i32,
+    settings: &[(&str, &str)],
+) -> Result<()> {
+    let settings = [("internal.segment.bytes", SEGMENT_BYTES)].into_iter().chain(settings.iter().copied());
     let configs =
-        vec![CreatableTopicConfig { name: "internal.segment.bytes".into(), value: Some(SEGMENT_BYTES.into()) }];
+        settings.map(|(name, value)| CreatableTopicConfig { name: name.into(), value: Some(value.into()) }).collect();
     let replication_factor = cluster.layout.replication_factor();
     let topic = CreatableTopic { name: name.into(), num_partitions, replication_factor, configs, ..Default::default() };
     let request = CreateTopicsRequest { topics: vec![topic], ..Default::default() };
@@ -58,10 +78,13 @@ impl<'a> Users<'a> {
 
     pub(super) async fn work(&self) -> Result<()> {
         create_topic(self.cluster, TOPIC, CARELESS.0 + 1).await?;
+        create_topic(self.cluster, TRANSFERS, 2).await?;
+        create_topic_with(self.cluster, BALANCES, 1, &COMPACTED).await?;
+        let transactors = try_join_all([self.transact("classic", true), self.transact("modern", false)]);
         let producers = (0..).zip(VALUE_BYTES).map(|(index, bytes)| self.produce(PartitionIndex(index), bytes));
         let consumers = (0..=CARELESS.0).map(|index| self.consume(PartitionIndex(index)));
         let (producers, consumers) = (try_join_all(producers), try_join_all(consumers));
-        tokio::try_join!(biased; producers, consumers, self.scribble(), self.commit(), self.operate())?;
+        tokio::try_join!(biased; producers, consumers, transactors, self.scribble(), self.commit(), self.operate())?;
         Ok(())
     }
 
@@ -116,12 +139,33 @@ impl<'a> Users<'a> {
         Ok(())
     }
 
+    async fn transact(&self, name: &str, is_classic: bool) -> Result<()> {
+        let mut transactor = Transactor::new(&self.bootstrap, name, is_classic);
+        self.repeat(150, async |_| {
+            let ending =
+                [Ending::Commit, Ending::Commit, Ending::Commit, Ending::Abort, Ending::Abandon][self.draw(0..5)];
+            let outcome = transactor.transact(ending).await;
+            debug!("{name} went for {ending:?}: {:?}", outcome.map_err(|cause| cause.to_string()));
+            if self.draw(0..8) == 0 { transactor.check_reads(PartitionIndex(self.draw(0..2))).await } else { Ok(()) }
+        })
+        .await?;
+        eventually(async || transactor.transact(Ending::Commit).await).await?;
+        if self.draw(0..4) == 0 {
+            eventually(async || transactor.transact(Ending::Abandon).await).await?;
+        }
+        eventually(async || transactor.check_outcome().await).await?;
+        transactor.check_reads(PartitionIndex(0)).await
+    }
+
     /// The operator is busy in some runs, and hardly does anything in others.
     async fn operate(&self) -> Result<()> {
         let mut client = Client::new(&self.bootstrap);
         self.repeat([400, 1500, 5000][self.draw(0..3)], async |_| {
-            let (topic, partition) = match self.draw(0..5) {
+            let (topic, partition) = match self.draw(0..8) {
                 0 => ("__consumer_offsets", PartitionIndex(0)),
+                1 => ("__transaction_state", PartitionIndex(0)),
+                2 => (BALANCES, PartitionIndex(0)),
+                3 => (TRANSFERS, PartitionIndex(0)),
                 _ => (TOPIC, PartitionIndex(self.draw(0..=CARELESS.0))),
             };
             let outcome = match self.draw(0..6) {

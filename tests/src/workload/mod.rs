@@ -1,8 +1,10 @@
 //! Clients that remember what the cluster told them, and check it against what the cluster holds.
 
+mod committed;
 mod committer;
 mod consumer;
 mod producer;
+mod transactor;
 
 use anyhow::Result;
 use klamm_protocol::messages::delete_records::{DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic};
@@ -12,9 +14,11 @@ use klamm_protocol::records::Batch;
 use klamm_protocol::wire::Records;
 use klamm_protocol::{Offset, PartitionIndex};
 
+pub use committed::{keep_committed, latest_values};
 pub use committer::Committer;
 pub use consumer::{Consumer, read_all};
 pub use producer::Producer;
+pub use transactor::{BALANCES, Ending, TRANSFERS, Transactor};
 
 use crate::client::Client;
 
