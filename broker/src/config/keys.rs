@@ -295,7 +295,7 @@ settings! {
     COMPRESSION_GZIP_LEVEL: i32 =
         topic("compression.gzip.level", "compression.gzip.level").default("-1").check(Check::GzipLevel);
     /// The level at which the broker compresses with lz4.
-    COMPRESSION_LZ4_LEVEL: i32 = topic("compression.lz4.level", "compression.lz4.level").default("9").between(1, 17).inert();
+    COMPRESSION_LZ4_LEVEL: i32 = topic("compression.lz4.level", "compression.lz4.level").default("9").between(1, 17);
     /// The level at which the broker compresses with zstd.
     COMPRESSION_ZSTD_LEVEL: i32 =
         topic("compression.zstd.level", "compression.zstd.level").default("3").between(-131_072, 22);

@@ -134,7 +134,7 @@ impl TopicView<'_> {
             "uncompressed" => (Some(Compression::None), None),
             "gzip" => (Some(Compression::Gzip), Some(self.get(keys::COMPRESSION_GZIP_LEVEL))),
             "snappy" => (Some(Compression::Snappy), None),
-            "lz4" => (Some(Compression::Lz4), None),
+            "lz4" => (Some(Compression::Lz4), Some(self.get(keys::COMPRESSION_LZ4_LEVEL))),
             "zstd" => (Some(Compression::Zstd), Some(self.get(keys::COMPRESSION_ZSTD_LEVEL))),
             _ => (None, None),
         }

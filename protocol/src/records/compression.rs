@@ -22,6 +22,9 @@ impl From<io::Error> for BatchError {
 
 const LZ4_FLAGS_POSITION: usize = 4;
 const LZ4_INDEPENDENT_BLOCKS: u8 = 1 << 5;
+/// Kafka takes the fast compressor at its default level, and the thorough one at every other.
+const LZ4_DEFAULT_LEVEL: i32 = 9;
+const LZ4_FIRST_THOROUGH_LEVEL: i32 = 3;
 
 impl Compression {
     /// In the order of their ids.
@@ -41,7 +44,7 @@ impl Compression {
         })
     }
 
-    /// Only gzip and zstd have levels here.
+    /// Snappy has no levels.
     pub(super) fn compress(self, body: Vec<u8>, level: Option<i32>) -> Vec<u8> {
         self.try_compress(body, level).expect("compressing into memory does not fail")
     }
@@ -57,10 +60,20 @@ impl Compression {
             }
             Self::Snappy => Ok(snap::raw::Encoder::new().compress_vec(&body)?),
             Self::Lz4 => {
-                let frame = lz4_flex::frame::FrameInfo::new().block_size(lz4_flex::frame::BlockSize::Max64KB);
-                let mut encoder = lz4_flex::frame::FrameEncoder::with_frame_info(frame, Vec::new());
+                let mut encoder = lz4::EncoderBuilder::new()
+                    .level(
+                        level
+                            .filter(|&level| level != LZ4_DEFAULT_LEVEL)
+                            .map_or(0, |level| level.max(LZ4_FIRST_THOROUGH_LEVEL) as u32),
+                    )
+                    .block_size(lz4::BlockSize::Max64KB)
+                    .block_mode(lz4::BlockMode::Independent)
+                    .block_checksum(lz4::liblz4::BlockChecksum::NoBlockChecksum)
+                    .checksum(lz4::ContentChecksum::NoChecksum)
+                    .build(Vec::new())?;
                 encoder.write_all(&body)?;
-                Ok(encoder.finish()?)
+                let (compressed, finished) = encoder.finish();
+                finished.map(|()| compressed)
             }
             Self::Zstd => zstd::encode_all(&body[..], level.unwrap_or(zstd::DEFAULT_COMPRESSION_LEVEL)),
         }
@@ -106,5 +119,23 @@ impl Read for SnappyDecoder<'_> {
             self.block = io::Cursor::new(self.next_block()?);
         }
         self.block.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_higher_level_gives_fewer_bytes_that_read_back_the_same() {
+        let body: Vec<u8> = (0..20_000_u64).flat_map(|it| format!("{} ", it * it % 1009 % 211).into_bytes()).collect();
+        for (codec, levels) in [(Compression::Gzip, [1, 9]), (Compression::Lz4, [9, 17]), (Compression::Zstd, [-5, 19])]
+        {
+            let [quick, thorough] = levels.map(|level| codec.compress(body.clone(), Some(level)));
+            assert!(thorough.len() < quick.len(), "{codec:?}");
+            let mut read = Vec::new();
+            codec.decoder(&thorough).unwrap().read_to_end(&mut read).unwrap();
+            assert_eq!(read, body);
+        }
     }
 }
