@@ -145,7 +145,7 @@ mod tests {
             offset: Offset(10),
             coordinator_epoch: LeaderEpoch(2),
             timestamp: Timestamp(0),
-            is_abort: true,
+            last_abort: Offset::NONE,
         };
         ProducerState {
             producer: at(5),

@@ -83,7 +83,7 @@ impl Producers {
 
     /// A batch with an aborted one's sequence holds new records, which would be lost if it passed for a retry.
     fn was_aborted(&self, producer: ProducerId, sent: &Sent) -> bool {
-        self.last_marker(producer).is_some_and(|marker| marker.is_abort && marker.offset > { sent.base_offset })
+        self.last_marker(producer).is_some_and(|marker| marker.last_abort > { sent.base_offset })
     }
 
     /// Returns the transaction that the batch aborts.

@@ -23,10 +23,11 @@ pub struct LastMarker {
     pub offset: Offset,
     pub coordinator_epoch: LeaderEpoch,
     pub timestamp: Timestamp,
-    pub is_abort: bool,
+    /// The offset of its last marker that was an abort, this one included.
+    pub last_abort: Offset,
 }
 
-stored!(LastMarker { offset, coordinator_epoch, timestamp, is_abort });
+stored!(LastMarker { offset, coordinator_epoch, timestamp, last_abort });
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Transactions {
@@ -49,16 +50,18 @@ impl Transactions {
         }
         // An emptied marker follows no records, so it makes no difference what it said.
         let marker = batch.marker();
+        let is_abort = marker.is_some_and(|marker| marker.verdict == Verdict::Abort);
+        let earlier_abort = self.last_marker(producer).map_or(Offset::NONE, |earlier| earlier.last_abort);
         let last = LastMarker {
             offset,
             coordinator_epoch: marker.map_or(LeaderEpoch::NONE, |marker| marker.coordinator_epoch),
             timestamp: batch.header.max_timestamp,
-            is_abort: marker.is_some_and(|marker| marker.verdict == Verdict::Abort),
+            last_abort: if is_abort { offset } else { earlier_abort },
         };
         self.markers.insert(producer, last);
         let ended = Ended { producer, first: self.open.remove(&producer)?, marker: offset };
         self.uncommitted.push_back(ended);
-        last.is_abort.then_some(ended)
+        is_abort.then_some(ended)
     }
 
     pub(super) fn stabilize(&mut self, high_watermark: Offset) {

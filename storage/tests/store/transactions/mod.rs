@@ -102,6 +102,7 @@ fn the_sequence_of_an_aborted_batch_is_no_retry() {
     send(0).unwrap();
     assert!(send(0).unwrap().is_duplicate);
     commit(&log, marker(sender, Verdict::Abort, NOW));
+    commit(&log, marker(sender, Verdict::Commit, NOW));
     assert!(matches!(send(0), Err(AppendError::OutOfOrderSequence { expected: 1, .. })));
     assert!(!send(1).unwrap().is_duplicate);
 }
