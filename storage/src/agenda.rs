@@ -19,6 +19,8 @@ pub(crate) type Slot = u32;
 pub(crate) const NEVER: Timestamp = Timestamp(i64::MAX);
 pub(crate) const AT_ONCE: Timestamp = Timestamp(i64::MIN);
 
+const PACING_MS: u64 = 30_000;
+
 pub(crate) struct Agenda {
     pub(crate) alarm: Arc<Alarm>,
     pub(crate) changes: Mutex<Changes>,
@@ -39,6 +41,9 @@ pub(crate) struct Agenda {
     unsynced_bytes: AtomicU64,
     unsynced_batches: AtomicU64,
     limit: Backlog,
+    max_unsynced_bytes: u64,
+    /// Since when the backlog has been in the last third of that.
+    paced_since: Mutex<Option<Timestamp>>,
 }
 
 /// What has happened since the last checkpoint began.
@@ -76,6 +81,8 @@ impl Agenda {
                 bytes: config.checkpoint_bytes.min(config.max_unsynced_bytes),
                 batches: config.checkpoint_batches,
             },
+            max_unsynced_bytes: config.max_unsynced_bytes,
+            paced_since: Mutex::default(),
         }
     }
 
@@ -96,9 +103,28 @@ impl Agenda {
         backlog.bytes >= self.limit.bytes || backlog.batches >= self.limit.batches
     }
 
+    /// The last third of the room is given out evenly over [`PACING_MS`], so that writers slow down for a long
+    /// checkpoint, where they would otherwise run into a wall and stand for the rest of it.
+    pub(crate) fn is_congested(&self, now: Timestamp) -> bool {
+        let paced_bytes = self.paced_bytes();
+        if paced_bytes == 0 {
+            return false;
+        }
+        let mut paced_since = self.paced_since.lock();
+        // The clock may have been set back.
+        let since = paced_since.map_or(now, |since| since.min(now));
+        *paced_since = Some(since);
+        paced_bytes > self.max_unsynced_bytes / 3 / PACING_MS * ((now - since) as u64).min(PACING_MS)
+    }
+
+    fn paced_bytes(&self) -> u64 {
+        self.backlog().bytes.saturating_sub(self.max_unsynced_bytes / 3 * 2)
+    }
+
     pub(crate) fn clear_backlog(&self, covered: Backlog) {
         self.unsynced_bytes.fetch_sub(covered.bytes, Relaxed);
         self.unsynced_batches.fetch_sub(covered.batches, Relaxed);
+        self.paced_since.lock().take_if(|_| self.paced_bytes() == 0);
     }
 
     pub(crate) fn want_checkpoint(&self) {

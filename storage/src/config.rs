@@ -75,19 +75,23 @@ pub struct StoreConfig {
     /// A checkpoint is due after so many bytes, or after `checkpoint_batches`. Together they bound recovery.
     pub checkpoint_bytes: u64,
     pub checkpoint_batches: u64,
-    /// The store is congested while more than this awaits a checkpoint.
+    /// No more than this may await a checkpoint. From two thirds of it on, appends are paced.
     pub max_unsynced_bytes: u64,
     /// Write-back starts whenever a segment has grown by this much.
     pub write_back_bytes: u32,
-    /// The room that is set aside for a full disk, unless that is over a sixteenth of the disk.
+    /// Room for a full disk is set aside in steps of this, up to a sixteenth of the disk.
     pub reserve_bytes: u64,
 }
 
 impl StoreConfig {
-    /// The size of the reserve on this disk.
+    /// The least size of the reserve on this disk.
     pub(crate) fn reserve_within(&self, space: Space) -> u64 {
-        self.reserve_bytes.min(space.total_bytes / 16).max(1)
+        self.reserve_bytes.min(max_reserve_bytes(space))
     }
+}
+
+pub(crate) fn max_reserve_bytes(space: Space) -> u64 {
+    (space.total_bytes / 16).max(1)
 }
 
 impl Default for StoreConfig {

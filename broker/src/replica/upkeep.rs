@@ -86,7 +86,7 @@ impl Replicas {
     /// Gives whether that has ended, which it has not if the disk hangs.
     pub(crate) async fn uncongested(&self) -> bool {
         let mut waited = Duration::ZERO;
-        while self.shared.store.is_congested() {
+        while self.shared.store.is_congested(self.shared.env.clock.now()) {
             if waited >= self.shared.agenda.max_lag {
                 return false;
             }

@@ -14,11 +14,18 @@ use crate::segment::Segment;
 
 /// What of a log was not durable at one moment.
 pub(crate) struct Unsynced {
-    end: Offset,
-    cuts: u32,
+    pub(crate) reach: Reach,
     last: Link,
     /// Each with its size.
     segments: Vec<(SegmentName, u32)>,
+}
+
+/// How far a log went at one moment.
+#[derive(Clone, Copy)]
+#[repr(C, packed(4))]
+pub(crate) struct Reach {
+    end: Offset,
+    cuts: u32,
 }
 
 impl Unsynced {
@@ -35,7 +42,7 @@ impl Log {
         loop {
             let state = self.lock_usable()?;
             let unsynced = if state.cuts == cuts && state.synced_end >= end {
-                Unsynced { end, cuts, last, segments: Vec::new() }
+                Unsynced { reach: Reach { end, cuts }, last, segments: Vec::new() }
             } else {
                 let segments = state.segments().map(|segments| segments.after(state.synced_end));
                 self.unsynced(&state, segments.unwrap_or_default().iter())
@@ -47,7 +54,7 @@ impl Log {
                 synced => synced.map_err(|error| self.judge(&mut self.lock(), error))?,
             }
             self.context().journal.sync(unsynced.last.end())?;
-            self.lock().note_synced(&unsynced);
+            self.lock().note_synced(unsynced.reach);
             return self.files().health.check_not_failed();
         }
     }
@@ -71,11 +78,14 @@ impl Log {
         }
     }
 
-    /// Takes note that these segments and the journal have been synced.
+    /// Takes note that all of the log up to there has been synced.
+    pub(crate) fn note_synced(&self, reach: Reach) {
+        self.lock().note_synced(reach);
+    }
+
+    /// Takes note that every file of these segments has been synced.
     pub(crate) fn note_settled(&self, settled: &Unsynced) {
-        let mut state = self.lock();
-        state.note_synced(settled);
-        if let Body::Own(segments) = &mut state.body {
+        if let Body::Own(segments) = &mut self.lock().body {
             settled.segments.iter().for_each(|(name, size_bytes)| segments.note_settled(*name, *size_bytes));
         }
     }
@@ -99,7 +109,7 @@ impl Log {
 
     fn unsynced<'a>(&self, state: &State, segments: impl Iterator<Item = &'a Segment>) -> Unsynced {
         let segments = segments.map(|segment| (segment.name(self.id()), segment.end.position)).collect();
-        Unsynced { end: state.summary.end, cuts: state.cuts, last: state.last, segments }
+        Unsynced { reach: Reach { end: state.summary.end, cuts: state.cuts }, last: state.last, segments }
     }
 
     /// Syncs all that can be found before it reports a missing file of batches.
@@ -123,9 +133,9 @@ impl Log {
 }
 
 impl State {
-    fn note_synced(&mut self, synced: &Unsynced) {
-        if self.cuts == synced.cuts {
-            self.synced_end = self.synced_end.max(synced.end);
+    fn note_synced(&mut self, Reach { end, cuts }: Reach) {
+        if self.cuts == cuts {
+            self.synced_end = self.synced_end.max(end);
         }
     }
 }

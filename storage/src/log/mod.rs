@@ -33,7 +33,7 @@ use crate::{Error, LogConfig, LogId, StoreConfig};
 pub use append::Appended;
 pub use compact::Cleaner;
 pub use epochs::EpochEnd;
-pub(crate) use flush::Unsynced;
+pub(crate) use flush::{Reach, Unsynced};
 pub use producers::{Ended, LastMarker, ProducerState};
 pub use read::{Excerpt, Read};
 pub(crate) use recover::Pending;

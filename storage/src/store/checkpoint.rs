@@ -8,7 +8,7 @@ use super::checkpoint_file::{Draft, PREFIX, Trailer, name};
 use super::{Books, Store};
 use crate::agenda::{Changes, Slot};
 use crate::disk::{File, unless};
-use crate::log::{Context, Unsynced};
+use crate::log::{Context, Reach, Unsynced};
 use crate::{Error, Log};
 
 /// Past this many segments, one sync of the whole file system costs less than one for each.
@@ -19,7 +19,10 @@ const MAX_DELTAS: u64 = 256;
 /// The logs that a checkpoint lists.
 #[derive(Default)]
 struct Captured {
-    present: Vec<(Log, Unsynced)>,
+    /// Kept small, since there may be millions. Only a checkpoint frees a slot, so each still names its log afterwards.
+    present: Vec<(Slot, Reach)>,
+    /// Those of them with segments to sync.
+    unsettled: Vec<(Log, Unsynced)>,
     deleted: BTreeMap<Slot, Log>,
 }
 
@@ -40,9 +43,8 @@ impl Store {
                 return Err(error);
             }
         }
-        for (log, unsynced) in &captured.present {
-            log.note_settled(unsynced);
-        }
+        self.logs_of(&captured).for_each(|(log, reach)| log.note_synced(reach));
+        captured.unsettled.iter().for_each(|(log, unsynced)| log.note_settled(unsynced));
         self.free_slots(&captured.deleted);
         books.removable.append(&mut changes.dropped);
         agenda.clear_backlog(backlog);
@@ -86,11 +88,15 @@ impl Store {
         captured: &mut Captured,
     ) -> Result<u64, Error> {
         let mut draft = Draft::begin(file)?;
+        captured.present.reserve_exact(changed.map_or(self.table.len(), <[Slot]>::len));
         let mut capture = |(slot, log): (Slot, Log)| {
             // A base lists no deleted log. A delta does, before any newer log that has taken its id.
             let is_left_out = changed.is_none() && log.is_deleted();
             match if is_left_out { None } else { log.capture(draft.entry()?) } {
-                Some(unsynced) => captured.present.push((log, unsynced)),
+                Some(unsynced) => {
+                    captured.present.push((slot, unsynced.reach));
+                    captured.unsettled.extend((unsynced.segment_count() > 0).then_some((log, unsynced)));
+                }
                 None => drop(captured.deleted.insert(slot, log)),
             }
             io::Result::Ok(())
@@ -102,7 +108,7 @@ impl Store {
             None => self.table.iter().try_for_each(&mut capture),
         }?;
         trailer.synced = self.context.journal.end();
-        self.settle(&captured.present)?;
+        self.settle(&captured.unsettled)?;
         self.context.journal.sync(trailer.synced)?;
         Ok(draft.finish(trailer)?)
     }
@@ -120,7 +126,7 @@ impl Store {
     /// Leaves the changes of a failed checkpoint to the next.
     fn put_back(&self, mut changes: Changes, captured: &Captured) {
         let agenda = &self.context.agenda;
-        captured.present.iter().for_each(|(log, _)| log.uncapture());
+        self.logs_of(captured).for_each(|(log, _)| log.uncapture());
         let mut newer = agenda.changes.lock();
         changes.logs.append(&mut newer.logs);
         let mut listed = BTreeSet::new();
@@ -128,6 +134,10 @@ impl Store {
         changes.dropped.append(&mut newer.dropped);
         *newer = changes;
         agenda.checkpoint_wanted.store(true, Relaxed);
+    }
+
+    fn logs_of(&self, captured: &Captured) -> impl Iterator<Item = (Log, Reach)> {
+        captured.present.iter().filter_map(|&(slot, reach)| Some((self.table.get(slot)?, reach)))
     }
 
     fn free_slots(&self, deleted: &BTreeMap<Slot, Log>) {

@@ -8,6 +8,7 @@ use super::checkpoint_file::Series;
 use super::{Store, report};
 use crate::Error;
 use crate::agenda::{AT_ONCE, NEVER};
+use crate::config::max_reserve_bytes;
 use crate::files::SegmentName;
 use crate::log::Context;
 
@@ -17,6 +18,8 @@ const PAUSE_MS: i64 = 1000;
 const FULL_POLL_MS: i64 = 250;
 /// Bounds how long the other work waits for removals.
 const REMOVALS_PER_ROUND: usize = 1024;
+/// About twice what a small log takes in a checkpoint, since a new one is written before the old is removed.
+const CHECKPOINT_BYTES_PER_LOG: u64 = 256;
 
 /// What maintenance remembers between rounds.
 pub(super) struct Books {
@@ -27,7 +30,8 @@ pub(super) struct Books {
     pub(super) removable: Vec<SegmentName>,
     /// How many shared bytes were dead when reclaiming last freed none.
     pub(super) stuck_dead_bytes: Option<u64>,
-    has_reserve: bool,
+    /// The size of the reserve that is in place, before the limit that a small disk sets.
+    reserved_bytes: u64,
     last_checkpoint: Timestamp,
     last_failure: Timestamp,
 }
@@ -39,7 +43,7 @@ impl Books {
             needs_base: false,
             removable: Vec::new(),
             stuck_dead_bytes: None,
-            has_reserve: false,
+            reserved_bytes: 0,
             last_checkpoint: AT_ONCE,
             last_failure: AT_ONCE,
         }
@@ -166,16 +170,19 @@ impl Store {
     fn keep_reserve(&self, books: &mut Books) -> Result<(), Error> {
         let Context { files, config, .. } = &*self.context;
         let was_full = files.dir.is_full();
-        if books.has_reserve && !was_full {
+        // It must hold a checkpoint, without which no file is ever removed. It grows in steps, so that this is rare.
+        let wanted_bytes =
+            (self.table.len() as u64 * CHECKPOINT_BYTES_PER_LOG).max(1).next_multiple_of(config.reserve_bytes.max(1));
+        if books.reserved_bytes >= wanted_bytes && !was_full {
             return Ok(());
         }
         let space = self.space()?;
-        let reserve_bytes = config.reserve_within(space);
+        let reserve_bytes = wanted_bytes.min(max_reserve_bytes(space));
         if was_full && space.free_bytes < 2 * reserve_bytes {
             return Ok(());
         }
         files.dir.restore_reserve(reserve_bytes).map_err(|error| files.health.notice(error.into()))?;
-        books.has_reserve = true;
+        books.reserved_bytes = wanted_bytes;
         if was_full {
             books.stuck_dead_bytes = None;
             tracing::info!("the disk of {:?} has room again, and takes records", files.dir.path());

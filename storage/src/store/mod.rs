@@ -91,9 +91,9 @@ impl Store {
     }
 
     /// Whether appends have run so far ahead of the disk that the kernel would soon stall them. Maintenance ends it.
-    pub fn is_congested(&self) -> bool {
-        let Context { agenda, config, files, .. } = &*self.context;
-        agenda.backlog().bytes > config.max_unsynced_bytes && !files.dir.is_full() && self.check().is_ok()
+    pub fn is_congested(&self, now: Timestamp) -> bool {
+        let Context { agenda, files, .. } = &*self.context;
+        agenda.is_congested(now) && !files.dir.is_full() && self.check().is_ok()
     }
 
     /// Fails if the store takes no more writes, because a sync has failed or it is closed.

@@ -177,6 +177,20 @@ fn a_full_disk_gets_back_dead_bytes_though_most_are_live() {
 }
 
 #[test]
+fn the_reserve_grows_to_hold_a_checkpoint_of_many_logs() {
+    let rig = Rig::new(StoreConfig { reserve_bytes: 4096, ..StoreConfig::default() });
+    rig.disk.set_capacity(Some(2_000_000));
+    let logs: Vec<_> = (0..300).map(|partition| rig.log(partition)).collect();
+    logs.iter().for_each(|log| fill(log, 1, 10));
+    let large = rig.log(300);
+    settle(&rig.store, NOW);
+    while large.append(batch(1000), LeaderEpoch(0), NOW).is_ok() {}
+    rig.store.delete([large]);
+    settle(&rig.store, NOW);
+    fill(&logs[0], 1, 10);
+}
+
+#[test]
 fn maintenance_comes_to_rest_on_a_disk_that_stays_full() {
     let rig = Rig::sharing();
     rig.disk.set_capacity(Some(1 << 20));
@@ -192,14 +206,16 @@ fn maintenance_comes_to_rest_on_a_disk_that_stays_full() {
 }
 
 #[test]
-fn the_store_is_congested_until_a_checkpoint_has_caught_up() {
-    let rig = Rig::new(StoreConfig { max_unsynced_bytes: 10_000, ..StoreConfig::default() });
+fn appends_are_paced_and_then_held_until_a_checkpoint_has_caught_up() {
+    let rig = Rig::new(StoreConfig { max_unsynced_bytes: 900_000, ..StoreConfig::default() });
     let log = rig.log(0);
-    fill(&log, 5, 1000);
-    assert!(!rig.store.is_congested());
-    fill(&log, 5, 1000);
-    assert!(rig.store.is_congested());
+    fill(&log, 5, 100_000);
+    assert!(!rig.store.is_congested(NOW));
+    fill(&log, 2, 100_000);
+    assert_eq!([0, 9_000, 11_000].map(|ms| rig.store.is_congested(NOW + ms)), [true, true, false]);
+    fill(&log, 3, 100_000);
+    assert!(rig.store.is_congested(NOW + 1_000_000));
     rig.store.maintain(NOW).unwrap();
-    assert!(!rig.store.is_congested());
+    assert!(!rig.store.is_congested(NOW));
     assert_eq!(log.offsets().synced_end, Offset(10));
 }
