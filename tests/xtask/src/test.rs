@@ -84,7 +84,8 @@ fn rust(_: &Path) -> Result<()> {
 
 fn java(binary: &Path, nodes: usize) -> Result<()> {
     let (binary, nodes) = (format!("-Dklamm.binary={}", binary.display()), format!("-Dbroker.nodes={nodes}"));
-    project::maven(&["test", "-Dbroker=klamm", &binary, &nodes])
+    // `cargo xtask lint` runs Checkstyle.
+    project::maven(&["test", "-Dcheckstyle.skip", "-Dbroker=klamm", &binary, &nodes])
 }
 
 fn python(binary: &Path) -> Result<()> {
