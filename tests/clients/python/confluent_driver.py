@@ -32,7 +32,8 @@ def produce(bootstrap: str, topic: str, records: list[Record], codec: str = "non
 
 
 class Member:
-    def __init__(self, bootstrap: str, topic: str, group: str) -> None:
+    def __init__(self, bootstrap: str, topic: str, group: str, settings: dict | None = None) -> None:
+        """`settings` replace the classic protocol's short heartbeat, which the consumer protocol refuses."""
         self.consumer = Consumer(
             {
                 "bootstrap.servers": bootstrap,
@@ -40,8 +41,8 @@ class Member:
                 "auto.offset.reset": "earliest",
                 "enable.auto.commit": False,
                 "check.crcs": True,
-                "heartbeat.interval.ms": 100,
                 "fetch.wait.max.ms": 100,
+                **(settings or {"heartbeat.interval.ms": 100}),
             }
         )
         self.consumer.subscribe([topic])
@@ -54,6 +55,12 @@ class Member:
             raise KafkaException(message.error())
         _, timestamp_ms = message.timestamp()
         return [Record(message.offset(), timestamp_ms, message.key(), message.value(), message.headers() or [])]
+
+    def values(self, count: int) -> list[bytes | None]:
+        """Polls until this many records have come."""
+        records = []
+        wait_until(lambda: records.extend(self.poll()) or len(records) >= count)
+        return [record.value for record in records]
 
     def partitions(self) -> set[int]:
         return {assigned.partition for assigned in self.consumer.assignment()}
