@@ -1,7 +1,9 @@
-// Command probe times a broker's first record with franz-go, in the same way for every broker.
+// Command probe times a broker with franz-go, in the same way for every broker.
 //
 //	probe produce ADDRESS    prints "dialling", then "acknowledged" and the Unix time in nanoseconds
 //	probe consume ADDRESS    prints "read" and the nanoseconds that a new group took to get a record
+//	probe transact ADDRESS   prints "began", and some seconds later "committed" and the number of transactions
+//	probe join ADDRESS       prints "first" and "second", each with the nanoseconds until that member had partitions
 package main
 
 import (
@@ -19,9 +21,11 @@ import (
 const topic = "probe"
 
 func main() {
-	actions := map[string]func(context.Context, string) error{"produce": produce, "consume": consume}
+	actions := map[string]func(context.Context, string) error{
+		"produce": produce, "consume": consume, "transact": transact, "join": join,
+	}
 	if len(os.Args) != 3 || actions[os.Args[1]] == nil {
-		log.Fatal("usage: probe produce|consume ADDRESS")
+		log.Fatal("usage: probe produce|consume|transact|join ADDRESS")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()

@@ -49,6 +49,11 @@ impl Process {
         }
     }
 
+    /// The number that follows `marker` on the next line that holds it.
+    pub(crate) fn number_after(&self, marker: &str) -> Result<u64> {
+        Ok(self.line_with(marker)?.trim_start_matches(marker).trim().parse()?)
+    }
+
     /// The lines of standard output that have come and not been read.
     pub(crate) fn lines_so_far(&self) -> impl Iterator<Item = String> + use<> {
         self.lines.try_iter().collect::<Vec<_>>().into_iter()

@@ -26,8 +26,13 @@ const KAFKA_JVM: [&str; 7] = [
     "-XX:MaxInlineLevel=15",
 ];
 
+/// Kafka's internal topics otherwise wait for three brokers.
+const KAFKA_ALONE: &str = "offsets.topic.replication.factor=1\n\
+                           transaction.state.log.replication.factor=1\n\
+                           transaction.state.log.min.isr=1\n";
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub(super) enum Broker {
+pub(crate) enum Broker {
     Klamm,
     Kafka,
     Kfake,
@@ -44,7 +49,7 @@ impl fmt::Display for Broker {
 }
 
 /// A broker on an empty directory. Dropping it kills the broker, and then removes the directory.
-pub(super) struct Node {
+pub(crate) struct Node {
     pub(super) process: Process,
     pub(super) address: SocketAddr,
     /// Just before its first program was executed.
@@ -54,12 +59,12 @@ pub(super) struct Node {
 
 impl Node {
     /// A closure that calls this holds the whole node. One that names only fields would let the directory go.
-    pub(super) fn bootstrap(&self) -> String {
+    pub(crate) fn bootstrap(&self) -> String {
         self.address.to_string()
     }
 }
 
-pub(super) struct Lab {
+pub(crate) struct Lab {
     klamm: PathBuf,
     /// Below `target/`, since the system's temporary directory may be in memory, where a sync is free.
     home: PathBuf,
@@ -67,7 +72,7 @@ pub(super) struct Lab {
 
 impl Lab {
     /// Builds the Go programs, and fetches the Kafka that the conformance suite names.
-    pub(super) fn prepare(klamm: PathBuf) -> Result<Self> {
+    pub(crate) fn prepare(klamm: PathBuf) -> Result<Self> {
         let lab = Self { klamm, home: project::path("target/bench") };
         fs::create_dir_all(lab.logs())?;
         let (sh, home) = (project::shell("tests/bench")?, &lab.home);
@@ -77,12 +82,12 @@ impl Lab {
         Ok(lab)
     }
 
-    pub(super) fn logs(&self) -> PathBuf {
+    pub(crate) fn logs(&self) -> PathBuf {
         self.home.join("logs")
     }
 
     /// Starts a broker, and returns once it has acknowledged a record in the topic `probe`.
-    pub(super) fn start(&self, broker: Broker, settings: &[&str]) -> Result<Node> {
+    pub(crate) fn start(&self, broker: Broker, settings: &[&str]) -> Result<Node> {
         let node = self.launch(broker, free_address()?, settings, &[])?;
         self.probe("produce", node.address)?.line_with("acknowledged")?;
         Ok(node)
@@ -108,7 +113,7 @@ impl Lab {
                 let properties = directory.path().join("server.properties");
                 let (controller, data) = (free_address()?, directory.path().join("data"));
                 let node = self::properties(1, address, controller, &format!("1@{controller}"), &data);
-                fs::write(&properties, format!("{node}offsets.topic.replication.factor=1\n{}\n", settings.join("\n")))?;
+                fs::write(&properties, format!("{node}{KAFKA_ALONE}{}\n", settings.join("\n")))?;
                 format = Some(self.format_kafka(&properties)?);
                 serve = self.serve(broker, &properties)?;
             }

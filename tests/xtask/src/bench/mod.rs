@@ -5,6 +5,7 @@
 mod ask;
 mod cluster;
 mod generator;
+mod join;
 mod lab;
 mod load;
 mod scale;
@@ -12,6 +13,7 @@ mod speed;
 mod start;
 mod table;
 mod takeover;
+mod transactions;
 mod usage;
 mod warm_up;
 mod workload;
@@ -22,17 +24,19 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 
-use self::lab::{Broker, Lab};
+pub(crate) use self::lab::{Broker, Lab};
 use self::table::Table;
 use self::workload::Workload;
 use crate::project;
 
-const WORKLOADS: [Workload; 18] = [
+const WORKLOADS: [Workload; 21] = [
     start::WORKLOAD,
     takeover::WORKLOAD,
     load::WORKLOAD,
     speed::ONE_NODE,
     speed::THREE_NODES,
+    transactions::WORKLOAD,
+    join::WORKLOAD,
     cluster::START,
     cluster::FAILOVER,
     cluster::SATURATION,
@@ -45,6 +49,7 @@ const WORKLOADS: [Workload; 18] = [
     scale::NEIGHBOUR,
     scale::WIDE_GROUP,
     scale::RETENTION,
+    scale::COMPACTION,
     scale::CONNECTIONS,
 ];
 

@@ -32,5 +32,5 @@ fn round(lab: &Lab, broker: Broker) -> Result<Vec<Figure>> {
 
 /// The nanoseconds that the probe prints after the name of an event.
 fn reported(probe: &Process, event: &str) -> Result<Duration> {
-    Ok(Duration::from_nanos(probe.line_with(event)?.trim_start_matches(event).trim().parse()?))
+    probe.number_after(event).map(Duration::from_nanos)
 }

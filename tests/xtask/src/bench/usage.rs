@@ -12,8 +12,17 @@ use super::ask;
 use crate::process::Process;
 
 pub(super) fn resident_mib(process: &Process) -> Result<f64> {
+    status_mib(process, "VmRSS:")
+}
+
+/// The most that [`resident_mib`] has been since the process started.
+pub(super) fn peak_resident_mib(process: &Process) -> Result<f64> {
+    status_mib(process, "VmHWM:")
+}
+
+fn status_mib(process: &Process, field: &str) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{}/status", process.id()))?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("the process has ended")?;
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)).context("the process has ended")?;
     Ok(kib.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
 }
 
