@@ -2,6 +2,7 @@
 
 mod bench;
 mod codegen;
+mod franz;
 mod image;
 mod klamm;
 mod lint;
@@ -22,6 +23,8 @@ enum Task {
     Test(test::Options),
     /// Runs the Java conformance suite against both klamm and Apache Kafka
     Conformance(test::Subject),
+    /// Runs franz-go's own integration tests against both klamm and Apache Kafka
+    FranzGo(franz::Options),
     /// Runs many seeds of the cluster simulator, on an optimized build
     Simulate(simulate::Options),
     /// Runs every language's formatter and linter
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Conformance(subject) => test::conformance(&subject),
+        Task::FranzGo(options) => franz::run(&options),
         Task::Simulate(options) => simulate::run(&options),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),

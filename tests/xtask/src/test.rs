@@ -47,7 +47,7 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
-    fn binary(&self) -> Result<PathBuf> {
+    pub(crate) fn binary(&self) -> Result<PathBuf> {
         match &self.binary {
             Some(binary) => Ok(std::path::absolute(binary)?),
             // With the features that `cargo test --workspace` picks, so that nothing is compiled twice.
