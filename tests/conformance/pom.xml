@@ -13,6 +13,7 @@
     <klamm.binary>${project.basedir}/../../target/debug/klamm</klamm.binary>
     <kafka.version>4.4.0</kafka.version>
     <maven.compiler.release>17</maven.compiler.release>
+    <old.clients.dir>${project.build.directory}/old-clients</old.clients.dir>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
 
@@ -26,6 +27,25 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-tools</artifactId>
+      <version>${kafka.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <!-- 70 MB that stores in memory do without. -->
+        <exclusion>
+          <groupId>org.rocksdb</groupId>
+          <artifactId>rocksdbjni</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>connect-runtime</artifactId>
       <version>${kafka.version}</version>
       <scope>test</scope>
     </dependency>
@@ -45,6 +65,12 @@
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <version>5.14.5</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.kafka</groupId>
+      <artifactId>spring-kafka</artifactId>
+      <version>4.2.0</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -107,6 +133,7 @@
             <klamm.binary>${klamm.binary}</klamm.binary>
             <brokers.dir>${project.build.directory}/brokers</brokers.dir>
             <log.file>${project.build.directory}/clients.log</log.file>
+            <old.clients.dir>${old.clients.dir}</old.clients.dir>
           </systemPropertyVariables>
         </configuration>
       </plugin>
@@ -114,6 +141,51 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>one-node</id>
+      <activation>
+        <property>
+          <name>broker.nodes</name>
+          <value>!3</value>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <version>3.8.1</version>
+            <executions>
+              <execution>
+                <phase>process-test-resources</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <outputDirectory>${old.clients.dir}</outputDirectory>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.kafka</groupId>
+                      <artifactId>kafka-clients</artifactId>
+                      <version>2.8.2</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>org.apache.kafka</groupId>
+                      <artifactId>kafka-clients</artifactId>
+                      <version>3.9.1</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>org.apache.kafka</groupId>
+                      <artifactId>kafka-clients</artifactId>
+                      <version>4.0.1</version>
+                    </artifactItem>
+                  </artifactItems>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <profile>
       <id>three-nodes</id>
       <activation>

@@ -22,32 +22,36 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
 /** Kafka's Java clients, with strings for keys and values. */
-final class Clients {
+public final class Clients {
     private Clients() {
     }
 
-    static Admin admin(Address broker) {
+    public static Admin admin(Address broker) {
         return Admin.create(properties(broker));
     }
 
-    static KafkaProducer<String, String> producer(Address broker, String... settings) {
+    public static KafkaProducer<String, String> producer(Address broker, String... settings) {
         return new KafkaProducer<>(properties(broker, settings), new StringSerializer(), new StringSerializer());
     }
 
     /** Starts from the earliest offset, commits only when told, and notices a rebalance quickly. */
-    static KafkaConsumer<String, String> consumer(Address broker, String... settings) {
+    public static KafkaConsumer<String, String> consumer(Address broker, String... settings) {
         Map<String, Object> properties = properties(broker, "auto.offset.reset=earliest", "enable.auto.commit=false",
             "heartbeat.interval.ms=100", "fetch.max.wait.ms=50");
         properties.putAll(properties(broker, settings));
+        if ("consumer".equals(properties.get("group.protocol"))) {
+            // There the broker sets the pace, and the client refuses this setting.
+            properties.remove("heartbeat.interval.ms");
+        }
         return new KafkaConsumer<>(properties, new StringDeserializer(), new StringDeserializer());
     }
 
-    static void pollOnce(Consumer<String, String> consumer, List<ConsumerRecord<String, String>> into) {
+    public static void pollOnce(Consumer<String, String> consumer, List<ConsumerRecord<String, String>> into) {
         consumer.poll(Duration.ofMillis(20)).forEach(into::add);
     }
 
     /** Polls until at least this many records have come. */
-    static List<ConsumerRecord<String, String>> read(Consumer<String, String> consumer, int count) {
+    public static List<ConsumerRecord<String, String>> read(Consumer<String, String> consumer, int count) {
         List<ConsumerRecord<String, String>> records = new ArrayList<>();
         eventually(() -> {
             pollOnce(consumer, records);
@@ -56,11 +60,11 @@ final class Clients {
         return records;
     }
 
-    static List<String> readValues(Consumer<String, String> consumer, int count) {
+    public static List<String> readValues(Consumer<String, String> consumer, int count) {
         return map(read(consumer, count), ConsumerRecord::value);
     }
 
-    static TopicPartition name(Partition partition) {
+    public static TopicPartition name(Partition partition) {
         return new TopicPartition(partition.topic().name(), partition.index());
     }
 

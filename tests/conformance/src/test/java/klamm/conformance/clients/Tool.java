@@ -13,12 +13,15 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.kafka.common.utils.internals.Exit;
 import org.apache.kafka.tools.ConfigCommand;
 import org.apache.kafka.tools.ConsoleProducer;
+import org.apache.kafka.tools.DeleteRecordsCommand;
 import org.apache.kafka.tools.DumpLogSegments;
 import org.apache.kafka.tools.FeatureCommand;
 import org.apache.kafka.tools.GetOffsetShell;
 import org.apache.kafka.tools.LeaderElectionCommand;
+import org.apache.kafka.tools.LogDirsCommand;
 import org.apache.kafka.tools.MetadataQuorumCommand;
 import org.apache.kafka.tools.TopicCommand;
+import org.apache.kafka.tools.TransactionsCommand;
 import org.apache.kafka.tools.consumer.ConsoleConsumer;
 import org.apache.kafka.tools.consumer.group.ConsumerGroupCommand;
 import org.apache.kafka.tools.reassign.ReassignPartitionsCommand;
@@ -29,13 +32,16 @@ enum Tool {
     CONSOLE_CONSUMER(Tool::consume),
     CONSOLE_PRODUCER(ConsoleProducer::main),
     CONSUMER_GROUPS(ConsumerGroupCommand::main),
+    DELETE_RECORDS(DeleteRecordsCommand::main),
     DUMP_LOG(DumpLogSegments::main),
     FEATURES(FeatureCommand::main),
     GET_OFFSETS(GetOffsetShell::main),
     LEADER_ELECTION(LeaderElectionCommand::main),
+    LOG_DIRS(LogDirsCommand::main),
     METADATA_QUORUM(MetadataQuorumCommand::main),
     REASSIGN_PARTITIONS(ReassignPartitionsCommand::main),
-    TOPICS(TopicCommand::main);
+    TOPICS(TopicCommand::main),
+    TRANSACTIONS(TransactionsCommand::main);
 
     private interface Main {
         void run(String[] arguments) throws Exception;

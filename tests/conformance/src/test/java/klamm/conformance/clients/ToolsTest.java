@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -23,11 +24,15 @@ import klamm.conformance.harness.Group;
 import klamm.conformance.harness.OwnBrokerTest;
 import klamm.conformance.harness.Partition;
 import klamm.conformance.harness.Topic;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Kafka's own tools, before and after a restart. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -77,19 +82,87 @@ class ToolsTest extends OwnBrokerTest {
         assertEquals(List.of("one"), consume(1));
     }
 
-    @Test
-    void consumerGroupsShowsALiveMember() throws Exception {
+    @ParameterizedTest
+    @CsvSource({"classic, range", "consumer, uniform"})
+    void consumerGroupsShowsALiveMember(String protocol, String assignor) throws Exception {
         Partition partition = newPartition();
         partition.append(Batch.of("a"));
         String id = newGroup().id();
-        try (var consumer = Clients.consumer(address(), "group.id=" + id, "client.id=reader")) {
+        try (var consumer = Clients.consumer(address(), "group.id=" + id, "client.id=reader",
+                "group.protocol=" + protocol)) {
             consumer.subscribe(List.of(partition.topic().name()));
             Clients.read(consumer, 1);
             consumer.commitSync();
             assertContains(run(Tool.CONSUMER_GROUPS, "--describe --group " + id),
                 " 0 1 1 0 " + consumer.groupMetadata().memberId() + " /127.0.0.1 reader");
-            assertContains(run(Tool.CONSUMER_GROUPS, "--describe --state --group " + id), "range Stable 1");
+            assertContains(run(Tool.CONSUMER_GROUPS, "--describe --state --group " + id), assignor + " Stable 1");
+            assertContains(run(Tool.CONSUMER_GROUPS, "--describe --members --verbose --group " + id),
+                partition.topic().name() + ":0");
+            assertContains(run(Tool.CONSUMER_GROUPS, "--list --type " + protocol), id);
         }
+    }
+
+    @Test
+    void aGroupIsResetToADate() throws Exception {
+        Partition partition = newPartition("retention.ms=-1");
+        long noon = Instant.parse("2020-06-01T12:00:00Z").toEpochMilli();
+        partition.append(Batch.at(noon - 2, noon - 1, noon + 1, noon + 2));
+        Group group = newGroup();
+        group.store(partition, 4);
+        String topic = partition.topic().name();
+        assertContains(run(Tool.CONSUMER_GROUPS, "--reset-offsets --to-datetime 2020-06-01T12:00:00.000Z --execute"
+            + " --group " + group.id() + " --topic " + topic), topic + " 0 2");
+        assertEquals(2, group.committed(partition).offset());
+        assertEquals(topic + ":0:2", run(Tool.GET_OFFSETS, "--time " + noon + " --topic " + topic).strip());
+    }
+
+    @Test
+    void aPartitionIsMeasuredAndTrimmed(@TempDir Path directory) throws Exception {
+        Partition partition = newPartition();
+        Batch batch = Batch.of("a", "b", "c");
+        partition.append(batch);
+        String topic = partition.topic().name();
+        assertContains(run(Tool.LOG_DIRS, "--describe --topic-list " + topic),
+            "\"partition\":\"" + topic + "-0\",\"size\":" + batch.bytes().length + ",");
+        Path plan = Files.writeString(directory.resolve("plan.json"), """
+            {"version": 1, "partitions": [{"topic": "%s", "partition": 0, "offset": 2}]}
+            """.formatted(topic));
+        assertContains(run(Tool.DELETE_RECORDS, "--offset-json-file " + plan), topic + "-0 low_watermark: 2");
+        assertEquals(topic + ":0:2", run(Tool.GET_OFFSETS, "--time earliest --topic " + topic).strip());
+    }
+
+    @Test
+    void anOpenTransactionIsFoundAndEndedByHand() throws Exception {
+        Partition partition = newPartition();
+        String topic = partition.topic().name();
+        String selected = " --topic " + topic + " --partition 0";
+        String id = unique("transaction");
+        try (var producer = Clients.producer(address(), "transactional.id=" + id)) {
+            producer.initTransactions();
+            producer.beginTransaction();
+            producer.send(new ProducerRecord<>(topic, "open")).get();
+            assertContains(row(run(Tool.TRANSACTIONS, "list"), id), "Ongoing");
+            String described = row(run(Tool.TRANSACTIONS, "describe --transactional-id " + id), id);
+            assertContains(described, "Ongoing 60000");
+            assertContains(described, topic + "-0");
+            assertEquals("0", transactionStart(selected));
+            assertEquals(1, run(Tool.TRANSACTIONS, "find-hanging --max-transaction-timeout 0" + selected).lines()
+                .count(), "the coordinator knows the transaction, so only the heading is due");
+            run(Tool.TRANSACTIONS, "abort --start-offset 0" + selected);
+            assertEquals("None", transactionStart(selected));
+            run(Tool.TRANSACTIONS, "forceTerminateTransaction --transactionalId " + id);
+            assertFalse(row(run(Tool.TRANSACTIONS, "list"), id).contains("Ongoing"));
+        }
+    }
+
+    private static String row(String table, String key) {
+        return only(table.lines().filter(line -> line.contains(key)).toList());
+    }
+
+    /** The last column of the partition's only producer. */
+    private String transactionStart(String partition) throws Exception {
+        return only(run(Tool.TRANSACTIONS, "describe-producers" + partition).lines().skip(1).toList()).strip()
+            .replaceAll(".* ", "");
     }
 
     @Test
@@ -115,11 +188,19 @@ class ToolsTest extends OwnBrokerTest {
         Batch first = Batch.of(unique("marker"), "x".repeat(200_000));
         partition.append(first);
         partition.append(Batch.of("second batch").codec(Codec.ZSTD).producer(7, 0, 0));
+        try (var producer = Clients.producer(address(), "transactional.id=" + unique("transaction"))) {
+            producer.initTransactions();
+            producer.beginTransaction();
+            producer.send(new ProducerRecord<>(partition.topic().name(), "third batch"));
+            producer.commitTransaction();
+        }
+        eventually(() -> assertEquals(5, partition.endOffset()));
         String dump = Tool.DUMP_LOG.run("",
             List.of("--print-data-log", "--files", segmentStartingWith(first.leaderEpoch(0).bytes()).toString()));
-        assertEquals(2, dump.lines().filter(line -> line.endsWith("isvalid: true")).count());
+        assertEquals(4, dump.lines().filter(line -> line.endsWith("isvalid: true")).count());
         assertContains(dump, "baseOffset: 2 lastOffset: 2 count: 1 baseSequence: 0 lastSequence: 0 producerId: 7");
         assertContains(dump, "payload: second batch");
+        assertContains(dump, "endTxnMarker: COMMIT");
         assertFalse(dump.contains("invalid bytes"));
     }
 

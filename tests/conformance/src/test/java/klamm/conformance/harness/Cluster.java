@@ -32,6 +32,7 @@ public final class Cluster implements AutoCloseable {
     private Cluster(String name, int size, String... settings) throws IOException {
         List<Address> addresses = freeAddresses(2 * size);
         List<String> common = new ArrayList<>(List.of("offsets.topic.replication.factor=" + size,
+            "transaction.state.log.replication.factor=" + size, "transaction.state.log.min.isr=" + Math.min(2, size),
             "controller.quorum.voters=" + String.join(",", map(ids(size), id -> id + "@" + addresses.get(id - 1)))));
         common.addAll(List.of(settings));
         for (int id : ids(size)) {
@@ -89,7 +90,7 @@ public final class Cluster implements AutoCloseable {
         return IntStream.rangeClosed(1, size).boxed().toList();
     }
 
-    private static List<Address> freeAddresses(int count) throws IOException {
+    public static List<Address> freeAddresses(int count) throws IOException {
         List<Address> addresses = new ArrayList<>();
         while (addresses.size() < count) {
             try (ServerSocket socket = new ServerSocket(NEXT_PORT.getAndIncrement(), 1, InetAddress.getByName(HOST))) {

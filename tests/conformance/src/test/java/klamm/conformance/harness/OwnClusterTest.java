@@ -22,7 +22,9 @@ public abstract class OwnClusterTest extends BrokerTest {
         cluster = Cluster.start(getClass().getSimpleName(), Cluster.NODES.size(), "broker.session.timeout.ms=4000",
             "broker.heartbeat.interval.ms=500", "auto.leader.rebalance.enable=false",
             "group.initial.rebalance.delay.ms=0", "offsets.topic.num.partitions=3",
-            "group.consumer.assignment.interval.ms=0");
+            "group.consumer.assignment.interval.ms=0",
+            "transaction.state.log.num.partitions=3",
+            "transaction.abort.timed.out.transaction.cleanup.interval.ms=500");
     }
 
     @AfterAll

@@ -23,6 +23,8 @@ final class SharedBroker {
                 "group.min.session.timeout.ms=100",
                 "log.cleaner.backoff.ms=100",
                 "log.retention.check.interval.ms=200",
+                "transaction.abort.timed.out.transaction.cleanup.interval.ms=100",
+                "transaction.state.log.num.partitions=3",
                 "offsets.topic.num.partitions=3").node(BrokerProcess.NODE_ID).address();
         } catch (Exception e) {
             throw new IllegalStateException("the shared broker did not start", e);
