@@ -60,7 +60,9 @@ impl Transactions {
                         continue;
                     }
                 }
-                Err(_) => {}
+                // The news may have been taken all the same. Told again, it could pass for that of the producer's next
+                // transaction, whose marker is the same under the classic protocol.
+                Err(_) => written = None,
             }
             sleep(pause).await;
             pause = MAX_PAUSE.min(pause * 2);
