@@ -148,7 +148,7 @@ fn protocol(call: &Call<'_>) -> Protocol {
 async fn append_verified(
     call: &Call<'_>,
     id: &str,
-    batches: Vec<(Place, Checked<'_>, Token)>,
+    mut batches: Vec<(Place, Checked<'_>, Token)>,
     acks: i16,
     progress: &mut Progress,
 ) {
@@ -157,7 +157,11 @@ async fn append_verified(
     for (_, Checked { topic, replica, .. }, _) in &batches {
         partitions.entry(topic.metadata.name.to_string()).or_default().insert(replica.partition());
     }
-    let verified = call.broker.transactions.verify(id, Addition::by_write(producer, partitions, protocol)).await;
+    let renew = || {
+        let now = call.broker.env.clock.now();
+        batches.iter_mut().fold(false, |any, (_, checked, token)| checked.replica.renew(token, producer, now) | any)
+    };
+    let verified = call.broker.transactions.verify(id, Addition::by_write(producer, partitions, protocol), renew).await;
     let (knows_abortable, now) = (call.version >= FIRST_VERSION_WITH_ABORTABLE, call.broker.env.clock.now());
     for (place, checked, token) in batches {
         let header = &checked.batch.header;

@@ -41,11 +41,12 @@ async fn enlist(call: &Call<'_>, request: &TxnOffsetCommitRequest) -> Result<(Re
     let replica = topic.replica(partition_for(&request.group_id, &topic.metadata))?;
     let producer = Producer { id: request.producer_id, epoch: request.producer_epoch };
     let (protocol, now) = (Protocol::since(FIRST_VERSION_THAT_ADDS_OFFSETS, call.version), call.broker.env.clock.now());
-    let origin = enlisting::origin(call, &replica, producer, protocol, now).map_err(|error| error.code)?;
-    if let Origin::Transaction(Some(_)) = origin {
+    let mut origin = enlisting::origin(call, &replica, producer, protocol, now).map_err(|error| error.code)?;
+    if let Origin::Transaction(Some(token)) = &mut origin {
         let partitions = [(CONSUMER_OFFSETS.to_owned(), [replica.partition()].into())].into();
         let addition = Addition::by_write(producer, partitions, protocol);
-        let verified = call.broker.transactions.verify(&request.transactional_id, addition).await;
+        let renew = || replica.renew(token, producer, now);
+        let verified = call.broker.transactions.verify(&request.transactional_id, addition, renew).await;
         verified.check(CONSUMER_OFFSETS, replica.partition(), call.version >= FIRST_VERSION_WITH_ABORTABLE).map_err(
             // It is the group's coordinator that has yet to be heard of, and none of the client's topics.
             |code| {

@@ -36,6 +36,12 @@ pub(crate) enum Protocol {
     EpochPerTransaction,
 }
 
+impl Token {
+    fn is_voided_by(self, known: Option<ProducerState>) -> bool {
+        known.and_then(|known| known.last_marker).is_some_and(|marker| marker.offset >= self.end)
+    }
+}
+
 impl Protocol {
     pub(crate) fn of_version(transaction_version: i16) -> Self {
         if transaction_version >= 2 { Self::EpochPerTransaction } else { Self::Classic }
@@ -58,6 +64,16 @@ impl Replica {
         let known = slot.producer(producer, now);
         let token = Token { leader_epoch: slot.leader_epoch, end: slot.offsets().end, is_stranger: known.is_none() };
         Ok((!is_open(known, producer)?).then_some(token))
+    }
+
+    /// Moves a token past a marker that has voided it, and says whether it did. The coordinator must be asked again.
+    pub(crate) fn renew(&self, token: &mut Token, producer: Producer, now: Timestamp) -> bool {
+        let Ok(slot) = self.lead(token.leader_epoch) else { return false };
+        let is_void = token.is_voided_by(slot.producer(producer, now));
+        if is_void {
+            token.end = slot.offsets().end;
+        }
+        is_void
     }
 
     /// The check of an append, for a caller that keeps all other writers out until it has appended.
@@ -101,8 +117,7 @@ fn is_open(known: Option<ProducerState>, producer: Producer) -> Result<bool, Api
 }
 
 fn admit_write(known: Option<ProducerState>, producer: Producer, token: Option<Token>) -> Result<(), ApiError> {
-    let last_marker = known.and_then(|known| known.last_marker);
-    if is_open(known, producer)? || token.is_some_and(|token| last_marker.is_none_or(|it| it.offset < token.end)) {
+    if is_open(known, producer)? || token.is_some_and(|token| !token.is_voided_by(known)) {
         return Ok(());
     }
     // The marker may be a copy of an earlier transaction's, so it is for the coordinator to refuse the retry.

@@ -32,8 +32,15 @@ impl Verified {
 }
 
 impl Transactions {
+    /// `renew` renews the caller's tokens, and says whether a marker had voided one. That is mostly the marker of the
+    /// producer's last transaction, so asking again saves the client a back-off.
+    pub(crate) async fn verify(&self, id: &str, addition: Addition, renew: impl FnOnce() -> bool) -> Verified {
+        let verified = self.ask_patiently(id, &addition).await;
+        if renew() { self.ask_patiently(id, &addition).await } else { verified }
+    }
+
     /// A write that adds its partition may come while the last transaction's markers are on their way, and waits a little.
-    pub(crate) async fn verify(&self, id: &str, addition: Addition) -> Verified {
+    async fn ask_patiently(&self, id: &str, addition: &Addition) -> Verified {
         let config = self.marking.replicas.view().config.clone();
         let millis = |key| Duration::from_millis(config.get::<i32>(key) as u64);
         let deadline = Instant::now() + millis(keys::ADD_PARTITIONS_RETRY_BACKOFF_MAX_MS);
