@@ -6,10 +6,12 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Member;
 import klamm.conformance.harness.Partition;
 import klamm.conformance.harness.Subscriber;
+import klamm.conformance.harness.Transactor;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitResponseData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
@@ -19,6 +21,7 @@ import org.apache.kafka.common.message.OffsetDeleteResponseData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestGroup;
 import org.apache.kafka.common.message.OffsetFetchResponseData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
@@ -77,6 +80,28 @@ class ConsumerOffsetsTest extends ConsumerGroupTest {
         wire.<OffsetCommitResponseData>call(both).topics().forEach(each -> each.partitions()
             .forEach(partition -> assertError(Errors.STALE_MEMBER_EPOCH, partition.errorCode())));
         assertEquals(2, group.committed(kept).offset());
+    }
+
+    @EveryVersion(value = ApiKeys.TXN_OFFSET_COMMIT, from = 3)
+    void aTransactionCommitsForAMemberByTheSameRuleOrForNoMember(int version) {
+        first.join(topic);
+        second.join(topic);
+        first.heartbeat();
+        Partition kept = topic.partition(only(first.partitions(topic)));
+        Partition moved = topic.partition(1 - kept.index());
+        Subscriber.settle(first, second);
+        Transactor producer = newTransactor(Transactor.Protocol.ofOffsetCommit(version));
+        producer.enlist(group);
+        BiFunction<Integer, Partition, Short> commit = (epoch, partition) -> group.commit(producer
+            .offsetRequest(group, partition, 1).setMemberId(first.id()).setGenerationIdOrMemberEpoch(epoch), version);
+        Errors stale = version < 6 ? Errors.ILLEGAL_GENERATION : Errors.STALE_MEMBER_EPOCH;
+        assertError(Errors.NONE, commit.apply(2, kept));
+        assertError(stale, commit.apply(2, moved));
+        assertError(stale, commit.apply(4, kept));
+        assertError(Errors.NONE, commit.apply(3, moved));
+        TxnOffsetCommitRequestData anonymous = producer.offsetRequest(group, kept, 2);
+        assertError(Errors.NONE, group.commit(anonymous, version));
+        assertError(Errors.UNKNOWN_MEMBER_ID, group.commit(anonymous.setMemberId("stranger"), version));
     }
 
     @EveryVersion(value = ApiKeys.OFFSET_FETCH, from = 9)

@@ -67,6 +67,17 @@ public abstract class BrokerTest {
         return new Member(connect(), group.id());
     }
 
+    /** A producer with an unused transactional id whose coordinator is NODE, before its first InitProducerId. */
+    protected final Transactor unusedTransactor(Transactor.Protocol protocol) {
+        String id = askUntil(() -> unique("txn"), name -> Transactor.coordinator(wire, name) == NODE);
+        return new Transactor(wire, id, protocol).reach(wire);
+    }
+
+    /** Such a producer at epoch 0. */
+    protected final Transactor newTransactor(Transactor.Protocol protocol) {
+        return unusedTransactor(protocol).init();
+    }
+
     @BeforeEach
     protected final void openWire() {
         wire = connect();

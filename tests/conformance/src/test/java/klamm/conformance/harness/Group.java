@@ -30,14 +30,20 @@ import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequest
 import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopics;
 import org.apache.kafka.common.message.OffsetFetchResponseData;
 import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseGroup;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
+import org.apache.kafka.common.message.TxnOffsetCommitResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 
 /** Raw requests about a group, from outside it. Where no version is given, they use the highest. */
-public record Group(Connection wire, String id) {
+public record Group(Connection wire, String id, boolean requireStable) {
     /** What OffsetFetch says of one partition, in any version. */
     public record Committed(long offset, int leaderEpoch, String metadata, Errors error) {
         public static final Committed NOTHING = new Committed(-1, -1, "", Errors.NONE);
+    }
+
+    public Group(Connection wire, String id) {
+        this(wire, id, false);
     }
 
     /** The node that coordinates the group, or -1. */
@@ -113,9 +119,19 @@ public record Group(Connection wire, String id) {
         return commit(request, Connection.latest(ApiKeys.OFFSET_COMMIT));
     }
 
+    public short commit(TxnOffsetCommitRequestData request, int version) {
+        TxnOffsetCommitResponseData reply = wire.call(request, version);
+        return only(only(reply.topics()).partitions()).errorCode();
+    }
+
     /** Commits an offset that must be accepted. */
     public void store(Partition partition, long offset) {
         assertError(Errors.NONE, commit(commitRequest(partition, offset, -1, "")));
+    }
+
+    /** The same group, asked for offsets that no open transaction may yet replace. That needs OffsetFetch 7. */
+    public Group stable() {
+        return new Group(wire, id, true);
     }
 
     public Committed committed(Partition partition) {
@@ -138,7 +154,7 @@ public record Group(Connection wire, String id) {
 
     private Map<String, Committed> fetchAlone(List<Partition> partitions, int version) {
         OffsetFetchResponseData reply = wire.call(new OffsetFetchRequestData().setGroupId(id)
-            .setRequireStable(version >= 7)
+            .setRequireStable(requireStable)
             .setTopics(partitions == null ? null : map(partitions, partition -> new OffsetFetchRequestTopic()
                 .setName(partition.topic().name()).setPartitionIndexes(List.of(partition.index())))), version);
         assertError(Errors.NONE, reply.errorCode());
@@ -154,7 +170,8 @@ public record Group(Connection wire, String id) {
             .setTopics(partitions == null ? null : map(partitions, partition -> new OffsetFetchRequestTopics()
                 .setName(partition.topic().name()).setTopicId(partition.topic().id())
                 .setPartitionIndexes(List.of(partition.index()))));
-        OffsetFetchResponseData reply = wire.call(new OffsetFetchRequestData().setGroups(List.of(asked)), version);
+        OffsetFetchResponseData reply = wire.call(
+            new OffsetFetchRequestData().setGroups(List.of(asked)).setRequireStable(requireStable), version);
         OffsetFetchResponseGroup group = only(reply.groups());
         assertEquals(id, group.groupId());
         assertError(Errors.NONE, group.errorCode());

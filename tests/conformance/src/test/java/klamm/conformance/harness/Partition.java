@@ -6,6 +6,7 @@ import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.util.List;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsPartition;
 import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsTopic;
@@ -41,6 +42,10 @@ public record Partition(Topic topic, int index) {
 
     public Partition on(Connection other) {
         return topic.on(other).partition(index);
+    }
+
+    public String label() {
+        return topic.name() + "/" + index;
     }
 
     public ProduceRequestData produceRequest(MemoryRecords records) {
@@ -123,6 +128,14 @@ public record Partition(Topic topic, int index) {
 
     public long endOffset() {
         return offsetAt(LATEST);
+    }
+
+    /** The end of the log for a reader of committed records. */
+    public long stableOffset() {
+        ListOffsetsPartitionResponse result = listOffsets(listOffsetsRequest(LATEST, -1)
+            .setIsolationLevel(IsolationLevel.READ_COMMITTED.id()), Connection.latest(ApiKeys.LIST_OFFSETS));
+        assertError(Errors.NONE, result.errorCode());
+        return result.offset();
     }
 
     public OffsetForLeaderEpochResponseData.EpochEndOffset endOfEpoch(int epoch, int currentEpoch, int version) {

@@ -22,6 +22,7 @@ final class SharedBroker {
                 "group.initial.rebalance.delay.ms=0",
                 "group.min.session.timeout.ms=100",
                 "log.cleaner.backoff.ms=100",
+                "log.cleaner.dedupe.buffer.size=4194304",
                 "log.retention.check.interval.ms=200",
                 "transaction.abort.timed.out.transaction.cleanup.interval.ms=100",
                 "transaction.state.log.num.partitions=3",

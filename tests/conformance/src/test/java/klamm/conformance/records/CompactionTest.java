@@ -1,13 +1,15 @@
 package klamm.conformance.records;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.map;
+import static klamm.conformance.records.Keyed.batches;
+import static klamm.conformance.records.Keyed.fresh;
+import static klamm.conformance.records.Keyed.keyed;
+import static klamm.conformance.records.Keyed.old;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import klamm.conformance.harness.Batch;
@@ -15,7 +17,6 @@ import klamm.conformance.harness.BrokerTest;
 import klamm.conformance.harness.Codec;
 import klamm.conformance.harness.Partition;
 import org.apache.kafka.common.record.internal.MutableRecordBatch;
-import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.apache.kafka.common.utils.Utils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -29,29 +30,6 @@ class CompactionTest extends BrokerTest {
         Stream<String> common =
             Stream.of("cleanup.policy=compact", "segment.ms=" + 20 * MINUTE_MS, "min.cleanable.dirty.ratio=0.01");
         return newPartition(Stream.concat(common, Stream.of(settings)).toArray(String[]::new));
-    }
-
-    /** A record is written as {@code key=value}, and a tombstone as {@code key}. */
-    private static Batch keyed(long timestamp, String... records) {
-        return Batch.ofRecords(Stream.of(records).map(record -> record.split("=")).map(parts ->
-            new SimpleRecord(timestamp, parts[0].getBytes(UTF_8), parts.length > 1 ? parts[1].getBytes(UTF_8) : null))
-            .toArray(SimpleRecord[]::new));
-    }
-
-    private static Batch old(String... records) {
-        return keyed(Batch.TIME, records);
-    }
-
-    private static Batch fresh(String... records) {
-        return keyed(System.currentTimeMillis(), records);
-    }
-
-    private static List<MutableRecordBatch> batches(Partition partition) {
-        List<MutableRecordBatch> all = new ArrayList<>();
-        for (long offset = 0; offset < partition.endOffset(); offset = all.get(all.size() - 1).nextOffset()) {
-            all.addAll(partition.fetch(offset).batches());
-        }
-        return all;
     }
 
     private static void awaitRecords(Partition partition, String... expected) {
@@ -113,5 +91,45 @@ class CompactionTest extends BrokerTest {
         eventually(() -> assertEquals(1, partition.fetch(0).offsets().get(0)));
         partition.append(fresh("z=1"));
         awaitRecords(partition, "1:b=1", "3:c=1", "4:d=1", "5:z=1");
+    }
+
+    @Test
+    void recordsYoungerThanTheMinimumLagStayUntilItIsLowered() {
+        Partition partition = compacted("min.compaction.lag.ms=" + 45 * MINUTE_MS);
+        long younger = Batch.TIME + 30 * MINUTE_MS;
+        List.of(old("a=1"), old("a=2"), keyed(younger, "b=1"), keyed(younger, "a=3", "b=2"), fresh("z=1"))
+            .forEach(partition::append);
+        awaitRecords(partition, "1:a=2", "2:b=1", "3:a=3", "4:b=2", "5:z=1");
+        partition.topic().settings().set("min.compaction.lag.ms", "0");
+        awaitRecords(partition, "3:a=3", "4:b=2", "5:z=1");
+    }
+
+    @Test
+    void theMaximumLagOverridesTheDirtyRatioAndTheSegmentsAge() {
+        Partition partition = newPartition("cleanup.policy=compact", "min.cleanable.dirty.ratio=1",
+            "max.compaction.lag.ms=" + 20 * MINUTE_MS);
+        List.of(old("a=1"), old("a=2"), fresh("z=1")).forEach(partition::append);
+        awaitRecords(partition, "1:a=2", "2:z=1");
+    }
+
+    @Test
+    void underBothPoliciesOldRecordsGoAndTheRestIsCompacted() {
+        Partition partition = newPartition("cleanup.policy=compact,delete", "segment.ms=" + 20 * MINUTE_MS,
+            "min.cleanable.dirty.ratio=0.01", "retention.ms=" + 50 * MINUTE_MS);
+        long younger = Batch.TIME + 30 * MINUTE_MS;
+        List.of(old("a=1"), keyed(younger, "b=1")).forEach(partition::append);
+        eventually(() -> assertEquals(1, partition.startOffset()));
+        List.of(keyed(younger, "b=2"), fresh("z=1")).forEach(partition::append);
+        eventually(() -> assertEquals(2, partition.fetch(1).offsets().get(0)));
+        assertEquals(1, partition.startOffset());
+    }
+
+    @Test
+    void aTopicThatBecomesCompactedLosesItsRecordsWithoutAKey() {
+        Partition partition = newPartition("segment.ms=" + 20 * MINUTE_MS, "min.cleanable.dirty.ratio=0.01");
+        List.of(old("a=1"), Batch.of("no key"), old("a=2"), fresh("z=1")).forEach(partition::append);
+        partition.topic().settings().set("cleanup.policy", "compact");
+        eventually(() -> assertEquals(2, partition.fetch(0).offsets().get(0)));
+        awaitRecords(partition, "2:a=2", "3:z=1");
     }
 }

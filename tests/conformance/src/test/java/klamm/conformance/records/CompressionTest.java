@@ -1,10 +1,15 @@
 package klamm.conformance.records;
 
 import static klamm.conformance.harness.Checks.assertError;
+import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import klamm.conformance.harness.Batch;
 import klamm.conformance.harness.BrokerTest;
@@ -13,6 +18,7 @@ import klamm.conformance.harness.EveryVersion;
 import klamm.conformance.harness.Fetch;
 import klamm.conformance.harness.Fetched;
 import klamm.conformance.harness.Partition;
+import org.apache.kafka.clients.admin.AlterConfigOp.OpType;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.CompressionType;
@@ -57,6 +63,40 @@ class CompressionTest extends BrokerTest {
             assertEquals(sequence, stored.baseSequence());
             assertEquals(Batch.TIME, stored.maxTimestamp());
         }
+    }
+
+    @Test
+    void aNewCodecAppliesToTheNextBatch() {
+        Partition partition = newPartition();
+        for (String setting : List.of("zstd", "uncompressed", "producer")) {
+            partition.topic().settings().set("compression.type", setting);
+            CompressionType expected = Map.of("zstd", CompressionType.ZSTD, "uncompressed", CompressionType.NONE)
+                .getOrDefault(setting, CompressionType.LZ4);
+            eventually(() -> assertEquals(expected,
+                only(partition.fetch(partition.append(Batch.of("a").codec(Codec.LZ4))).batches()).compressionType()));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"gzip, 1, 9", "lz4, 1, 17", "zstd, -5, 9"})
+    void aHigherLevelMakesTheNextBatchSmaller(String codec, int low, int high) {
+        String level = "compression." + codec + ".level";
+        Partition partition = newPartition("compression.type=" + codec, level + "=" + low);
+        String text = new Random(1).ints(5_000, 0, 200).mapToObj(word -> "word" + word).collect(Collectors.joining());
+        int before = partition.fetch(partition.append(Batch.of(text))).sizeInBytes();
+        partition.topic().settings().set(level, String.valueOf(high));
+        eventually(() -> {
+            Fetched fetched = partition.fetch(partition.append(Batch.of(text)));
+            assertEquals(List.of(text), fetched.values());
+            assertTrue(fetched.sizeInBytes() < before, fetched.sizeInBytes() + " bytes, from " + before);
+        });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"gzip, 0", "gzip, 10", "gzip, -2", "lz4, 0", "lz4, 18", "zstd, 23", "zstd, -131073"})
+    void refusesALevelThatTheCodecLacks(String codec, String level) {
+        assertError(Errors.INVALID_CONFIG,
+            newTopic(1).settings().alter(OpType.SET, "compression." + codec + ".level", level));
     }
 
     @Test

@@ -90,8 +90,10 @@ class ApiVersionsTest extends BrokerTest {
         assertTrue(reply.finalizedFeaturesEpoch() >= 0);
         Set<String> onKafka = Set.of("metadata.version", "eligible.leader.replicas.version", "group.version",
             "share.version", "streams.version", "transaction.version");
-        assertEquals(either(onKafka, Set.of("metadata.version", "eligible.leader.replicas.version", "group.version")),
-            Set.copyOf(map(reply.finalizedFeatures(), FinalizedFeatureKey::name)));
+        Set<String> onKlamm =
+            Set.of("metadata.version", "eligible.leader.replicas.version", "group.version", "transaction.version");
+        assertEquals(2, reply.finalizedFeatures().find("transaction.version").maxVersionLevel());
+        assertEquals(either(onKafka, onKlamm), Set.copyOf(map(reply.finalizedFeatures(), FinalizedFeatureKey::name)));
     }
 
     @Test
