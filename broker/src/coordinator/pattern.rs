@@ -11,6 +11,9 @@ use regex_automata::util::syntax;
 /// Room for several hundred names as alternatives. It also bounds the time that one match can take.
 const MAX_COMPILED_BYTES: usize = 1 << 20;
 
+/// Classes that reach beyond ASCII. Each can take milliseconds to build, before the size of the result is known.
+const MAX_WIDE_CLASSES: usize = 16;
+
 /// RE2's limit for `x{n,m}`.
 const MAX_REPEATS: u32 = 1000;
 
@@ -56,7 +59,7 @@ impl Pattern {
 }
 
 fn respell(source: &str) -> Result<String, &'static str> {
-    let mut respelling = Respelling { rest: source, out: String::new() };
+    let mut respelling = Respelling { rest: source, out: String::new(), wide_classes: 0 };
     let (mut depth, mut after_repeat) = (0_usize, false);
     while let Some(first) = respelling.peek() {
         let is_repeat = respelling.repeat()?;
@@ -72,12 +75,13 @@ fn respell(source: &str) -> Result<String, &'static str> {
                 respelling.copy(1);
             }
             '[' => respelling.class()?,
-            // Names are ASCII, and all of Unicode would make each dot many times as large.
-            '.' => respelling.replace(1, "[[:ascii:]]"),
-            '^' | '$' | '|' => respelling.copy(1),
+            '.' | '^' | '$' | '|' => respelling.copy(1),
             _ if respelling.rest.starts_with(r"\Q") => respelling.quoted(),
             _ => respelling.atom()?,
         }
+    }
+    if respelling.wide_classes > MAX_WIDE_CLASSES {
+        return Err("it has too many classes that reach beyond ASCII");
     }
     Ok(respelling.out)
 }
@@ -85,6 +89,7 @@ fn respell(source: &str) -> Result<String, &'static str> {
 struct Respelling<'a> {
     rest: &'a str,
     out: String,
+    wide_classes: usize,
 }
 
 impl Respelling<'_> {
@@ -151,6 +156,7 @@ impl Respelling<'_> {
 
     /// RE2's classes do not nest and have no operators, and a dash that makes no range is itself.
     fn class(&mut self) -> Result<(), &'static str> {
+        let from = self.rest;
         self.copy(if self.rest.starts_with("[^") { 2 } else { 1 });
         loop {
             let is_set = self.rest.strip_prefix('\\').is_some_and(|it| it.starts_with(|c| "dDsSwWpP".contains(c)));
@@ -168,6 +174,10 @@ impl Respelling<'_> {
             }
             if self.rest.starts_with(']') {
                 self.copy(1);
+                let class = &from[..from.len() - self.rest.len()];
+                let is_wide =
+                    !class.is_ascii() || [r"\x{", r"\D", r"\S", r"\W", "[:^"].iter().any(|it| class.contains(it));
+                self.wide_classes += usize::from(is_wide);
                 return Ok(());
             }
         }
@@ -199,6 +209,7 @@ impl Respelling<'_> {
                 return Ok(());
             }
         };
+        self.wide_classes += usize::from(matches!(escaped, 'p' | 'P'));
         match escaped {
             'd' => self.replace(2, "[[:digit:]]"),
             'D' => self.replace(2, "[[:^digit:]]"),
@@ -250,6 +261,7 @@ mod tests {
         let cases = [
             ("orders", "orders", "orders-eu"),
             ("a|ab", "ab", "abc"),
+            ("z.rich", "zürich", "zuerich"),
             ("^logs\\..*$", "logs.web", "logs-web"),
             (r"[\w-.]+", "a-b.c_1", ""),
             (r"[^\d]+", "ab", "a1"),
@@ -286,6 +298,14 @@ mod tests {
         assert_eq!(Pattern::compile("((a{1000}){1000}){1000}").err(), Some("it is too large"));
         let names: Vec<_> = (0..500).map(|number| format!("{number}-orders-of-a-tenant")).collect();
         assert!(Pattern::compile(&names.join("|")).unwrap().matcher()("499-orders-of-a-tenant"));
+    }
+
+    #[test]
+    fn bounds_the_classes_that_are_slow_to_build() {
+        for class in [r"\p{Any}", r"[\x00-\x{10ffff}]", r"[a\W]", "[a-\u{10ffff}]"] {
+            let refusal = Pattern::compile(&format!("(?i){}", class.repeat(50))).err();
+            assert_eq!(refusal, Some("it has too many classes that reach beyond ASCII"), "{class}");
+        }
     }
 
     proptest! {
