@@ -63,7 +63,7 @@ impl Log {
         };
         let mut epochs = before.epochs.clone();
         epochs.cut(end);
-        let producers = before.producers.cut(end, &earlier, before.cleaned.as_ref().map_or(Offset(0), |it| it.up_to));
+        let producers = before.producers.cut(end, &earlier);
         let aborted = before.aborted.as_ref().filter(|_| end > before.start);
         let aborted = aborted.map(|it| it.cut(self.files(), self.id(), end).map(Box::new)).transpose()?;
         let (start, cleaned) = (before.start.min(end), before.cleaned.as_ref().map(|it| Box::new(it.cut(end))));
@@ -75,6 +75,10 @@ impl Log {
     fn producers_at(&self, current: &Summary, run: &Run, mark: Mark) -> io::Result<Producers> {
         let saved = run.segment().map(|segment| snapshot::load(self.files(), segment)).transpose()?.flatten();
         let mut producers = saved.unwrap_or_else(|| current.producers.before(run.first.offset));
+        if current.cleaned.as_ref().is_some_and(|cleaned| cleaned.up_to > run.first.offset) {
+            // What is left of them in earlier segments is committed, and a batch in this one opens them again.
+            producers.forget_open_transactions();
+        }
         for step in run.walk(run.first) {
             let (at, header) = step?;
             if at.position >= mark.position {

@@ -93,6 +93,13 @@ impl Producers {
         header.is_transactional().then(|| self.rest().transactions.get_or_insert_default().note(batch))?
     }
 
+    /// For a state from before compaction, which may since have taken a transaction's marker along with its batches.
+    pub(super) fn forget_open_transactions(&mut self) {
+        if let Some(transactions) = self.rest.as_mut().and_then(|rest| rest.transactions.as_mut()) {
+            transactions.forget_open();
+        }
+    }
+
     pub(super) fn stabilize(&mut self, high_watermark: Offset) {
         if let Some(transactions) = self.rest.as_mut().and_then(|rest| rest.transactions.as_mut()) {
             transactions.stabilize(high_watermark);
@@ -180,13 +187,11 @@ impl Producers {
     /// As much as these producers tell of the time when the log ended at `end`.
     pub(super) fn before(&self, end: Offset) -> Self {
         let kept = self.iter().filter(|known| !self.marked_past(known, end)).filter_map(|known| known.before(end));
-        Self::new(kept, self.transactions().map(|transactions| transactions.within(Offset(0)..end)))
+        Self::new(kept, self.transactions().map(|transactions| transactions.before(end)))
     }
 
     /// These producers after a truncation to `end`. Those that lose a batch take their state from `earlier`.
-    ///
-    /// A transaction that began before `first_dirty` has ended, though compaction may have left no marker to show it.
-    pub(super) fn cut(&self, end: Offset, earlier: &Self, first_dirty: Offset) -> Self {
+    pub(super) fn cut(&self, end: Offset, earlier: &Self) -> Self {
         let cut = self.iter().filter_map(|&known| match earlier.get(known.id) {
             Some(&(mut earlier)) if known.wrote_past(end) || self.marked_past(&known, end) => {
                 earlier.seen = known.seen;
@@ -195,7 +200,7 @@ impl Producers {
             None if self.marked_past(&known, end) => None,
             _ => known.before(end),
         });
-        Self::new(cut, earlier.transactions().map(|transactions| transactions.within(first_dirty..end)))
+        Self::new(cut, earlier.transactions().map(|transactions| transactions.before(end)))
     }
 
     fn new(all: impl IntoIterator<Item = Sequence>, transactions: Option<Transactions>) -> Self {

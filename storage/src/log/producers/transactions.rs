@@ -86,17 +86,20 @@ impl Transactions {
         self.markers.retain(|&producer, _| is_kept(producer));
     }
 
-    /// As much as these tell of the transactions within `range`, of a log that ended where that does.
-    pub(super) fn within(&self, range: std::ops::Range<Offset>) -> Self {
+    pub(super) fn forget_open(&mut self) {
+        std::mem::take(&mut self.open).values().for_each(|first| _ = self.unstable.remove(first));
+    }
+
+    /// As much as these tell of the time when the log ended at `end`.
+    pub(super) fn before(&self, end: Offset) -> Self {
         let (kept, reopened): (Vec<Ended>, Vec<Ended>) =
-            self.uncommitted.iter().filter(|it| range.contains(&it.first)).partition(|it| it.marker < range.end);
-        let open = self.open.iter().map(|(&producer, &first)| (producer, first));
-        let open = open.filter(|(_, first)| range.contains(first));
+            self.uncommitted.iter().filter(|it| it.first < end).partition(|it| it.marker < end);
+        let open = self.open.iter().map(|(&producer, &first)| (producer, first)).filter(|(_, first)| *first < end);
         let markers = self.markers.iter().map(|(&producer, &last)| (producer, last));
         Self::new(
             open.chain(reopened.iter().map(|ended| (ended.producer, ended.first))).collect(),
             kept.into(),
-            markers.filter(|(_, last)| last.offset < range.end).collect(),
+            markers.filter(|(_, last)| last.offset < end).collect(),
         )
     }
 

@@ -190,3 +190,18 @@ fn a_marker_outlives_its_records_by_the_delete_retention_and_any_absent_replica(
         assert_eq!((epochs(&log), epochs(&copy)), ([2, 1], [2, 1]));
     }
 }
+
+#[test]
+fn cutting_a_committed_marker_reopens_its_transaction_though_compaction_has_passed_its_start() {
+    let rig = Rig::unshared();
+    let log = rig.log_with(0, compacted());
+    commit(&log, record(producer(1, 0), 0, b"a", b"", NOW));
+    compact(&rig, NOW + 1, true);
+    for batch in [record(producer(1, 0), 1, b"b", b"", NOW + 1), marker(producer(1, 0), Verdict::Abort, NOW + 1)] {
+        commit(&log, batch);
+    }
+    compact(&rig, NOW + 1, true);
+    assert_eq!(stored(&log), [1, 2]);
+    log.truncate(Offset(2)).unwrap();
+    assert_eq!((log.offsets().last_stable, visible(&log)), (Offset(0), vec![]));
+}
