@@ -117,6 +117,11 @@ impl Agenda {
         paced_bytes > self.max_unsynced_bytes / 3 / PACING_MS * ((now - since) as u64).min(PACING_MS)
     }
 
+    /// Maintenance then copies no more, since its bytes would take the room of appends until its next checkpoint.
+    pub(crate) fn is_paced(&self) -> bool {
+        self.paced_bytes() > 0
+    }
+
     fn paced_bytes(&self) -> u64 {
         self.backlog().bytes.saturating_sub(self.max_unsynced_bytes / 3 * 2)
     }
@@ -124,7 +129,7 @@ impl Agenda {
     pub(crate) fn clear_backlog(&self, covered: Backlog) {
         self.unsynced_bytes.fetch_sub(covered.bytes, Relaxed);
         self.unsynced_batches.fetch_sub(covered.batches, Relaxed);
-        self.paced_since.lock().take_if(|_| self.paced_bytes() == 0);
+        self.paced_since.lock().take_if(|_| !self.is_paced());
     }
 
     pub(crate) fn want_checkpoint(&self) {

@@ -96,7 +96,8 @@ impl Store {
             books.last_checkpoint = now;
         }
         self.remove_dropped(books, REMOVALS_PER_ROUND)?;
-        Ok(if self.reclaim(books)? || !books.removable.is_empty() || agenda.is_backlog_over_limit() {
+        let has_more = self.reclaim(books)? || !books.removable.is_empty() || !agenda.overgrown.lock().is_empty();
+        Ok(if has_more || agenda.is_backlog_over_limit() {
             now
         } else if is_wanted() {
             paused_until(books.last_checkpoint, now).unwrap_or(now)
@@ -135,9 +136,16 @@ impl Store {
 
     /// One that fails is listed again by its next append.
     fn reshape_overgrown(&self, now: Timestamp) {
-        let overgrown = std::mem::take(&mut *self.context.agenda.overgrown.lock());
-        for log in overgrown.into_iter().filter_map(|slot| self.table.get(slot)) {
-            log.reshape(now).unwrap_or_else(|error| report("moving a shared log", &error));
+        let agenda = &self.context.agenda;
+        let mut overgrown = std::mem::take(&mut *agenda.overgrown.lock());
+        while !agenda.is_paced()
+            && let Some(slot) = overgrown.pop_first()
+        {
+            let reshaped = self.table.get(slot).map_or(Ok(()), |log| log.reshape(now));
+            reshaped.unwrap_or_else(|error| report("moving a shared log", &error));
+        }
+        if !overgrown.is_empty() {
+            agenda.overgrown.lock().append(&mut overgrown);
         }
     }
 

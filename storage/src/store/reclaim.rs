@@ -35,7 +35,7 @@ impl Store {
             self.renew_oldest(&sealed, if is_full { self.space()?.free_bytes / 2 } else { u64::MAX })?;
             unneeded = self.unneeded(&sealed);
         }
-        books.stuck_dead_bytes = unneeded.is_empty().then_some(dead_bytes);
+        books.stuck_dead_bytes = (unneeded.is_empty() && !agenda.is_paced()).then_some(dead_bytes);
         if !unneeded.is_empty() {
             self.checkpoint(books)?;
             unneeded.iter().try_for_each(|&number| journal.remove_sealed(number))?;
@@ -77,7 +77,7 @@ impl Store {
         if logs.iter().map(|(_, _, bytes)| u64::from(*bytes)).sum::<u64>() > room_bytes {
             return Ok(());
         }
-        logs.iter().try_for_each(|(log, ..)| match log.renew() {
+        logs.iter().take_while(|_| !self.context.agenda.is_paced()).try_for_each(|(log, ..)| match log.renew() {
             Err(Error::Offline(_) | Error::Deleted) => Ok(()),
             renewed => renewed,
         })

@@ -206,6 +206,19 @@ fn maintenance_comes_to_rest_on_a_disk_that_stays_full() {
 }
 
 #[test]
+fn maintenance_takes_a_checkpoint_before_its_own_copies_hold_appends_up() {
+    let rig = Rig::new(StoreConfig { shared_bytes: 4000, max_unsynced_bytes: 90_000, ..StoreConfig::default() });
+    rig.disk.set_cold_chance(1.0);
+    let logs: Vec<_> = (0..100).map(|partition| rig.log(partition)).collect();
+    logs.iter().for_each(|log| fill(log, 5, 1000));
+    let moved_by_a_round = || rig.store.maintain(NOW).map(|_| files(&rig.disk, "segments", ".log").len()).unwrap();
+    assert_eq!(moved_by_a_round(), 0);
+    assert!((1..20).contains(&moved_by_a_round()));
+    settle(&rig.store, NOW);
+    assert_eq!(files(&rig.disk, "segments", ".log").len(), 100);
+}
+
+#[test]
 fn appends_are_paced_and_then_held_until_a_checkpoint_has_caught_up() {
     let rig = Rig::new(StoreConfig { max_unsynced_bytes: 900_000, ..StoreConfig::default() });
     let log = rig.log(0);
