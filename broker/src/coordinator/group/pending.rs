@@ -2,7 +2,7 @@
 //!
 //! Of two writes to one partition the later wins, whichever commits last, since that is the one that compaction keeps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_protocol::messages::consumer_offsets::OffsetCommitValue;
 use klamm_protocol::records::Verdict;
@@ -17,6 +17,8 @@ type Key = (String, PartitionIndex);
 pub(super) struct Pending {
     /// In the order of their records. No list is empty.
     writes: BTreeMap<Key, Vec<Write>>,
+    /// Where each producer has written, so that its marker does not visit the writes of all the others.
+    keys: BTreeMap<ProducerId, BTreeSet<Key>>,
 }
 
 struct Write {
@@ -41,6 +43,7 @@ impl Pending {
     }
 
     pub(super) fn add(&mut self, key: Key, producer: ProducerId, value: OffsetCommitValue, charge: Charge) {
+        self.keys.entry(producer).or_default().insert(key.clone());
         let writes = self.writes.entry(key).or_default();
         writes.retain(|write| write.producer != producer);
         writes.push(Write { producer, value: Some(value), _charge: charge });
@@ -62,14 +65,17 @@ impl Pending {
     /// Ends a producer's transaction, and gives the offsets that now take effect.
     pub(super) fn end(&mut self, producer: ProducerId, verdict: Verdict) -> Vec<(Key, OffsetCommitValue)> {
         let mut committed = Vec::new();
-        self.writes.retain(|key, writes| {
-            let Some(place) = writes.iter().position(|write| write.producer == producer) else { return true };
+        for key in self.keys.remove(&producer).unwrap_or_default() {
+            let Some(writes) = self.writes.get_mut(&key) else { continue };
+            let Some(place) = writes.iter().position(|write| write.producer == producer) else { continue };
             if let Some(value) = writes.remove(place).value.filter(|_| verdict == Verdict::Commit) {
                 writes[..place].iter_mut().for_each(|earlier| earlier.value = None);
                 committed.push((key.clone(), value));
             }
-            !writes.is_empty()
-        });
+            if writes.is_empty() {
+                self.writes.remove(&key);
+            }
+        }
         committed
     }
 }
