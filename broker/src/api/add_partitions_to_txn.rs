@@ -1,6 +1,8 @@
 //! AddPartitionsToTxn 0 to 5: adds all of the partitions to a transaction, or none. From version 4 it is a leader that
 //! asks, for many transactions, and may only want to know whether a client has added them.
 
+use std::collections::BTreeSet;
+
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, ready};
 use klamm_protocol::messages::add_partitions_to_txn::*;
@@ -30,8 +32,14 @@ pub(super) async fn handle(call: &Call<'_>, request: AddPartitionsToTxnRequest) 
             |results| AddPartitionsToTxnResponse { results_by_topic_v3_and_below: results, ..Default::default() };
         return Reply::later(add(call, &transaction).map(response));
     }
+    let mut named = BTreeSet::new();
     let results = request.transactions.into_iter().map(|transaction| {
-        let added = add(call, &transaction);
+        // Each addition stores all of a transaction's partitions, so a request may make only one to each.
+        let is_repeat = !transaction.verify_only && !named.insert(transaction.transactional_id.clone());
+        let added = match is_repeat {
+            true => ready(results(partitions(&transaction), |_, _| ErrorCode::CONCURRENT_TRANSACTIONS)).boxed(),
+            false => add(call, &transaction),
+        };
         added.map(|topic_results| AddPartitionsToTxnResult {
             transactional_id: transaction.transactional_id,
             topic_results,
@@ -42,8 +50,7 @@ pub(super) async fn handle(call: &Call<'_>, request: AddPartitionsToTxnRequest) 
 }
 
 fn add(call: &Call<'_>, asked: &AddPartitionsToTxnTransaction) -> BoxFuture<'static, Results> {
-    let mut partitions = Partitions::new();
-    asked.topics.iter().for_each(|topic| partitions.entry(topic.name.clone()).or_default().extend(&topic.partitions));
+    let partitions = partitions(asked);
     let fault = |topic: &str, index| check(call.image(), topic, index).err();
     if partitions.iter().any(|(topic, indexes)| indexes.iter().any(|&index| fault(topic, index).is_some())) {
         let code = |topic: &str, index| fault(topic, index).unwrap_or(ErrorCode::OPERATION_NOT_ATTEMPTED);
@@ -64,6 +71,12 @@ fn add(call: &Call<'_>, asked: &AddPartitionsToTxnTransaction) -> BoxFuture<'sta
         })
     };
     call.broker.transactions.add(&asked.transactional_id, addition).map(respond).boxed()
+}
+
+fn partitions(asked: &AddPartitionsToTxnTransaction) -> Partitions {
+    let mut partitions = Partitions::new();
+    asked.topics.iter().for_each(|topic| partitions.entry(topic.name.clone()).or_default().extend(&topic.partitions));
+    partitions
 }
 
 fn check(image: &Image, topic: &str, index: PartitionIndex) -> Result<(), ErrorCode> {

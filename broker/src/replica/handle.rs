@@ -48,7 +48,7 @@ impl Replica {
         PartitionIndex(self.run.first.0 + self.index as i32)
     }
 
-    pub(super) fn id(&self) -> TopicPartition {
+    pub(crate) fn id(&self) -> TopicPartition {
         TopicPartition { topic: self.run.topic, partition: self.partition() }
     }
 

@@ -6,6 +6,7 @@
 mod completion;
 mod marking;
 mod records;
+mod refused;
 mod remote;
 mod shard;
 #[cfg(test)]
@@ -29,6 +30,7 @@ use tokio::time::{Instant, timeout_at};
 
 use self::marking::Marking;
 pub(crate) use self::marking::Outcomes;
+use self::refused::Refused;
 use self::remote::Remote;
 pub(crate) use self::shard::{Addition, Markers};
 use self::shard::{Rules, Shard, TransactionalId};
@@ -48,6 +50,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 const MARKER_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Transactions {
+    pub refused: Refused,
     env: Env,
     node: NodeId,
     driver: Driver<Shard>,
@@ -92,6 +95,7 @@ impl Transactions {
         let remote =
             |client_id| Remote { peers: Peers::new(env.network.clone(), client_id), replicas: replicas.clone() };
         let transactions = Arc::new(Self {
+            refused: Refused::default(),
             env: env.clone(),
             node: config.node_id,
             driver,

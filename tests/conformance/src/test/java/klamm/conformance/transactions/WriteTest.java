@@ -165,6 +165,17 @@ class WriteTest extends BrokerTest {
         assertError(expected, produceAt(5, producer, partition, protocol));
     }
 
+    @Test
+    void aBatchCannotOvertakeOneThatFailedItsVerification() {
+        Partition partition = newPartition();
+        partition.append(Batch.of("from another producer"));
+        Transactor producer = newTransactor(OLD);
+        assertNotInTransaction(producer.produce(partition, Batch.of("early")));
+        producer.enlist(partition);
+        assertError(Errors.OUT_OF_ORDER_SEQUENCE_NUMBER, produceAt(1, producer, partition, OLD));
+        assertError(Errors.NONE, produceAt(0, producer, partition, OLD));
+    }
+
     @ParameterizedTest
     @EnumSource
     void theTransactionalIdMustOwnTheProducerId(Protocol protocol) {

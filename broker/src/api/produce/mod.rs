@@ -3,24 +3,23 @@
 //! With acks=0 there is no reply, and an error closes the connection. Otherwise the reply waits for each batch's commit.
 //! A transaction's first batch in a partition waits for its coordinator, which from version 12 also adds the partition.
 
+mod transactional;
+
 use std::time::Duration;
 
 use klamm_protocol::messages::produce::*;
 use klamm_protocol::records::{Batch, BatchRules, Rejection};
-use klamm_protocol::{ApiError, ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
+use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
 use klamm_raft::metadata::is_internal;
 use tokio::time::{Instant, timeout_at};
 
 use super::call::Peer;
 use super::hints::Hints;
-use super::{Broker, Call, Reply, enlisting};
-use crate::coordinator::txn::{Addition, Partitions};
-use crate::replica::{Acks, Commit, LocalTopic, Origin, Protocol, Replica, Token};
+use super::{Broker, Call, Reply};
+use crate::replica::{Acks, Commit, LocalTopic, Origin, Replica};
 
 const ACKS_ALL: i16 = -1;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
-const FIRST_VERSION_WITH_ABORTABLE: i16 = 11;
-const FIRST_VERSION_THAT_ADDS_PARTITIONS: i16 = 12;
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
 /// A batch that decompresses to more than this is checked on another thread, where it holds up no other client.
 const INLINE_DECOMPRESSED_BYTES: usize = 2 << 20;
@@ -65,7 +64,7 @@ pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<Pr
                     return Err(topic?.replica(data.index)?.stalled().into());
                 }
                 let checked = check(call, topic?, acks, data, now).await?;
-                Ok((checked.origin(call, id, now)?, checked))
+                Ok((transactional::origin(call, &checked, id, now)?, checked))
             };
             match checked.await {
                 Ok((Origin::Transaction(Some(token)), checked)) => unverified.push((place, checked, token)),
@@ -77,7 +76,7 @@ pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<Pr
     }
     if let Some(id) = id.filter(|_| !unverified.is_empty()) {
         // Boxed, so that a plain request does not carry the state of this wait.
-        Box::pin(append_verified(call, id, unverified, acks, &mut progress)).await;
+        Box::pin(transactional::append_verified(call, id, unverified, acks, &mut progress)).await;
     }
 
     if acks == 0 {
@@ -114,18 +113,6 @@ async fn check<'a>(
 }
 
 impl Checked<'_> {
-    fn origin(&self, call: &Call<'_>, transactional_id: Option<&str>, now: Timestamp) -> Result<Origin, ApiError> {
-        let header = &self.batch.header;
-        if !header.is_transactional() {
-            return Ok(Origin::Unchecked);
-        }
-        if transactional_id.is_none() {
-            let message = "a transactional batch needs a transactional id";
-            return Err(ErrorCode::TRANSACTIONAL_ID_AUTHORIZATION_FAILED.because(message));
-        }
-        enlisting::origin(call, &self.replica, header.producer(), protocol(call), now)
-    }
-
     fn append(self, origin: Origin, acks: i16, now: Timestamp) -> Result<Answered, Rejection> {
         let acks = if acks == ACKS_ALL { Acks::All } else { Acks::Leader };
         let appended = self.replica.append(self.batch, origin, LeaderEpoch::NONE, acks, now)?;
@@ -137,63 +124,6 @@ impl Checked<'_> {
             ..Default::default()
         };
         Ok((answer, appended.commit))
-    }
-}
-
-fn protocol(call: &Call<'_>) -> Protocol {
-    Protocol::since(FIRST_VERSION_THAT_ADDS_PARTITIONS, call.version)
-}
-
-/// The connection waits meanwhile, so that no later batch overtakes these.
-async fn append_verified(
-    call: &Call<'_>,
-    id: &str,
-    mut batches: Vec<(Place, Checked<'_>, Token)>,
-    acks: i16,
-    progress: &mut Progress,
-) {
-    let (producer, protocol) = (batches[0].1.batch.header.producer(), protocol(call));
-    let mut partitions = Partitions::new();
-    for (_, Checked { topic, replica, .. }, _) in &batches {
-        partitions.entry(topic.metadata.name.to_string()).or_default().insert(replica.partition());
-    }
-    let renew = || {
-        let now = call.broker.env.clock.now();
-        batches.iter_mut().fold(false, |any, (_, checked, token)| checked.replica.renew(token, producer, now) | any)
-    };
-    let verified = call.broker.transactions.verify(id, Addition::by_write(producer, partitions, protocol), renew).await;
-    let (knows_abortable, now) = (call.version >= FIRST_VERSION_WITH_ABORTABLE, call.broker.env.clock.now());
-    for (place, checked, token) in batches {
-        let header = &checked.batch.header;
-        let admitted = match verified.check(&checked.topic.metadata.name, checked.replica.partition(), knows_abortable)
-        {
-            _ if header.producer() != producer => {
-                Err(ErrorCode::INVALID_PRODUCER_ID_MAPPING.because("a request holds batches of several producers"))
-            }
-            Err(code) => Err(unverified(code, protocol)),
-            // Each transaction counts from 0, so an earlier batch must have failed.
-            Ok(()) if protocol != Protocol::Classic && token.is_stranger && header.base_sequence != 0 => {
-                Err(ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER.because("a transaction's first batch must have sequence 0"))
-            }
-            Ok(()) => Ok(Origin::Transaction(Some(token))),
-        };
-        progress.note(place, admitted.map_err(Rejection::from).and_then(|origin| checked.append(origin, acks, now)));
-    }
-}
-
-/// Old producers do not retry a coordinator's codes here.
-fn unverified(code: ErrorCode, protocol: Protocol) -> ApiError {
-    match code {
-        ErrorCode::INVALID_TXN_STATE => code.because("the partition was not added to the transaction"),
-        ErrorCode::CONCURRENT_TRANSACTIONS if protocol != Protocol::Classic => code.into(),
-        ErrorCode::CONCURRENT_TRANSACTIONS
-        | ErrorCode::NETWORK_EXCEPTION
-        | ErrorCode::NOT_COORDINATOR
-        | ErrorCode::COORDINATOR_NOT_AVAILABLE
-        | ErrorCode::COORDINATOR_LOAD_IN_PROGRESS => {
-            ErrorCode::NOT_ENOUGH_REPLICAS.because(format!("the transaction could not be verified: {code}"))
-        }
-        _ => code.into(),
     }
 }
 
