@@ -78,7 +78,7 @@ impl Agenda {
             unsynced_bytes: 0.into(),
             unsynced_batches: 0.into(),
             limit: Backlog {
-                bytes: config.checkpoint_bytes.min(config.max_unsynced_bytes),
+                bytes: config.checkpoint_bytes.min(config.max_unsynced_bytes / 3 * 2),
                 batches: config.checkpoint_batches,
             },
             max_unsynced_bytes: config.max_unsynced_bytes,
