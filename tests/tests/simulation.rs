@@ -33,17 +33,17 @@ fn combined_nodes_survive_their_faults() {
 
 #[test]
 fn a_follower_hears_the_high_watermark_again_after_dropping_a_reply() {
-    check([15]);
+    simulate(15, &["--plain"]).unwrap();
 }
 
 #[test]
 fn a_follower_whose_disk_fills_in_the_middle_of_a_reply_syncs_what_it_took() {
-    check([725]);
+    simulate(725, &["--plain"]).unwrap();
 }
 
 #[test]
 fn too_much_power_loss_without_flushes_is_caught_losing_records() {
-    let failure = (0..64).step_by(2).find_map(|seed| simulate(seed, &["--reckless"]).err()).unwrap();
+    let failure = (0..64).step_by(2).find_map(|seed| simulate(seed, &["--reckless", "--plain"]).err()).unwrap();
     assert!(
         failure.contains("lacks the committed offsets") || failure.contains("below the high watermark"),
         "{failure}"

@@ -19,10 +19,13 @@ struct Options {
     /// Cut the power of more nodes than klamm promises to survive, to see the checks fail
     #[arg(long)]
     reckless: bool,
+    /// Leave out transactions and the compacted topic
+    #[arg(long)]
+    plain: bool,
 }
 
 fn main() -> ExitCode {
-    let Options { seed, trace, reckless } = Options::parse();
+    let Options { seed, trace, reckless, plain } = Options::parse();
     if trace {
         let time: fn(&mut Writer<'_>) -> fmt::Result =
             |writer| write!(writer, "{:8.3}", turmoil::sim_elapsed().unwrap_or_default().as_secs_f64());
@@ -31,7 +34,7 @@ fn main() -> ExitCode {
         let lines = tracing_subscriber::fmt::layer().with_timer(time).with_target(false);
         tracing_subscriber::registry().with(lines).with(filter_fn(is_wanted)).init();
     }
-    let scenario = Scenario { is_reckless: reckless, ..Scenario::new(seed) };
+    let scenario = Scenario { is_reckless: reckless, transacts: !plain, ..Scenario::new(seed) };
     let Err(failure) = scenario.run() else { return ExitCode::SUCCESS };
     eprintln!("{scenario:?}: {failure}");
     ExitCode::FAILURE

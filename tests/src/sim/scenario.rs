@@ -20,7 +20,7 @@ use crate::client::eventually;
 const INSPECTION_INTERVAL: Duration = Duration::from_millis(12);
 
 /// Each run takes one value of each. The time-outs are short, so that many of them expire in a short run.
-const SETTINGS: [(&str, &[&str]); 12] = [
+const SETTINGS: [(&str, &[&str]); 9] = [
     ("broker.session.timeout.ms", &["600", "1500", "3000"]),
     ("replica.lag.time.max.ms", &["300", "1000", "3000"]),
     ("replica.socket.timeout.ms", &["1500", "30000"]),
@@ -30,6 +30,8 @@ const SETTINGS: [(&str, &[&str]); 12] = [
     ("leader.imbalance.check.interval.seconds", &["1", "300"]),
     ("klamm.log.shared.bytes", &["0", "4096", "65536"]),
     ("offsets.topic.num.partitions", &["1"]),
+];
+const TRANSACTION_SETTINGS: [(&str, &[&str]); 3] = [
     ("transaction.state.log.num.partitions", &["1", "2"]),
     ("transaction.abort.timed.out.transaction.cleanup.interval.ms", &["200"]),
     ("log.cleaner.backoff.ms", &["200", "1000"]),
@@ -43,6 +45,8 @@ pub struct Scenario {
     pub flushes: bool,
     /// Whether power fails on more nodes than klamm promises to survive without flushes.
     pub is_reckless: bool,
+    /// Whether there are transactions, and a compacted topic.
+    pub transacts: bool,
 }
 
 impl Scenario {
@@ -53,12 +57,14 @@ impl Scenario {
             1 | 2 => Layout::Separate,
             _ => Layout::Combined,
         };
-        Self { seed, layout, flushes: seed % 2 == 1, is_reckless: false }
+        Self { seed, layout, flushes: seed % 2 == 1, is_reckless: false, transacts: true }
     }
 
     pub fn run(self) -> turmoil::Result {
         let mut random = StdRng::seed_from_u64(self.seed);
-        let chosen = SETTINGS.map(|(key, values)| (key, *values.choose(&mut random).expect("there are values")));
+        let settings = SETTINGS.iter().chain(TRANSACTION_SETTINGS.iter().filter(|_| self.transacts));
+        let chosen: Vec<_> =
+            settings.map(|&(key, values)| (key, *values.choose(&mut random).expect("there are values"))).collect();
         info!("{self:?} with {chosen:?}");
         let flush = self.flushes.then_some(("log.flush.interval.messages", "1"));
         let settings = chosen.into_iter().chain(flush).fold(Settings::default(), |all, (key, it)| all.set(key, it));
@@ -77,7 +83,7 @@ impl Scenario {
     }
 
     async fn play(self, cluster: &Cluster, mut random: StdRng) -> Result<()> {
-        let users = Users::new(cluster, random.r#gen());
+        let users = Users::new(cluster, self.transacts, random.r#gen());
         let faults = async {
             Faults::new(cluster, self.flushes || self.is_reckless, random.r#gen()).strike().await;
             info!("all is healed");

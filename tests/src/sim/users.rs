@@ -66,25 +66,23 @@ async fn create_topic_with(
 pub(super) struct Users<'a> {
     cluster: &'a Cluster,
     bootstrap: String,
+    transacts: bool,
     random: RefCell<StdRng>,
     pub is_healed: Cell<bool>,
 }
 
 impl<'a> Users<'a> {
-    pub(super) fn new(cluster: &'a Cluster, seed: u64) -> Self {
+    pub(super) fn new(cluster: &'a Cluster, transacts: bool, seed: u64) -> Self {
         let random = RefCell::new(StdRng::seed_from_u64(seed));
-        Self { cluster, bootstrap: cluster.bootstrap(), random, is_healed: Cell::new(false) }
+        Self { cluster, bootstrap: cluster.bootstrap(), transacts, random, is_healed: Cell::new(false) }
     }
 
     pub(super) async fn work(&self) -> Result<()> {
         create_topic(self.cluster, TOPIC, CARELESS.0 + 1).await?;
-        create_topic(self.cluster, TRANSFERS, 2).await?;
-        create_topic_with(self.cluster, BALANCES, 1, &COMPACTED).await?;
-        let transactors = try_join_all([self.transact("classic", true), self.transact("modern", false)]);
         let producers = (0..).zip(VALUE_BYTES).map(|(index, bytes)| self.produce(PartitionIndex(index), bytes));
         let consumers = (0..=CARELESS.0).map(|index| self.consume(PartitionIndex(index)));
         let (producers, consumers) = (try_join_all(producers), try_join_all(consumers));
-        tokio::try_join!(biased; producers, consumers, transactors, self.scribble(), self.commit(), self.operate())?;
+        tokio::try_join!(biased; producers, consumers, self.scribble(), self.commit(), self.operate(), self.bank())?;
         Ok(())
     }
 
@@ -139,6 +137,15 @@ impl<'a> Users<'a> {
         Ok(())
     }
 
+    async fn bank(&self) -> Result<()> {
+        if self.transacts {
+            create_topic(self.cluster, TRANSFERS, 2).await?;
+            create_topic_with(self.cluster, BALANCES, 1, &COMPACTED).await?;
+            tokio::try_join!(biased; self.transact("classic", true), self.transact("modern", false))?;
+        }
+        Ok(())
+    }
+
     async fn transact(&self, name: &str, is_classic: bool) -> Result<()> {
         let mut transactor = Transactor::new(&self.bootstrap, name, is_classic);
         self.repeat(150, async |_| {
@@ -161,11 +168,11 @@ impl<'a> Users<'a> {
     async fn operate(&self) -> Result<()> {
         let mut client = Client::new(&self.bootstrap);
         self.repeat([400, 1500, 5000][self.draw(0..3)], async |_| {
-            let (topic, partition) = match self.draw(0..8) {
+            let (topic, partition) = match self.draw(0..if self.transacts { 8 } else { 5 }) {
                 0 => ("__consumer_offsets", PartitionIndex(0)),
-                1 => ("__transaction_state", PartitionIndex(0)),
-                2 => (BALANCES, PartitionIndex(0)),
-                3 => (TRANSFERS, PartitionIndex(0)),
+                5 => ("__transaction_state", PartitionIndex(0)),
+                6 => (BALANCES, PartitionIndex(0)),
+                7 => (TRANSFERS, PartitionIndex(0)),
                 _ => (TOPIC, PartitionIndex(self.draw(0..=CARELESS.0))),
             };
             let outcome = match self.draw(0..6) {
