@@ -15,11 +15,13 @@ import klamm.conformance.harness.Partition;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Kafka's TransactionalMessageCopier, which aborts about half of its transactions on purpose. */
+/** Kafka's TransactionalMessageCopier, which aborts about a third of its transactions on purpose. */
 @Tag("one-node")
 class CopierTest extends BrokerTest {
     private static final int RECORDS = 600;
     private static final int TRANSACTION_RECORDS = 20;
+    /** A new copier asks for its offset before it fences the old one, and so waits this long if that is pending. */
+    private static final int TRANSACTION_TIMEOUT_MS = 10_000;
 
     @Test
     void aTopicIsCopiedExactlyOnceThroughAbortsAndAKill() throws Exception {
@@ -31,7 +33,8 @@ class CopierTest extends BrokerTest {
         String command = "org.apache.kafka.tools.TransactionalMessageCopier --broker-list " + address()
             + " --input-topic " + input.topic().name() + " --input-partition 0 --output-topic " + output.topic().name()
             + " --consumer-group " + group.id() + " --transactional-id " + unique("copier")
-            + " --transaction-size " + TRANSACTION_RECORDS + " --enable-random-aborts";
+            + " --transaction-size " + TRANSACTION_RECORDS + " --enable-random-aborts"
+            + " --transaction-timeout " + TRANSACTION_TIMEOUT_MS;
         try (Committed copied = new Committed(address(), output.topic().name());
                 Program copier = new Program("copier", command.split(" "))) {
             eventually(() -> assertFalse(copied.soFar().isEmpty(), "nothing was copied"));
