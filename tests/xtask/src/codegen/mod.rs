@@ -17,10 +17,10 @@ const APIS: &str = "\
     ConsumerGroupDescribe ConsumerGroupHeartbeat CreateAcls CreatePartitions CreateTopics DeleteAcls DeleteGroups \
     DeleteRecords DeleteTopics DescribeAcls DescribeCluster DescribeConfigs DescribeGroups DescribeLogDirs \
     DescribeProducers DescribeQuorum DescribeTopicPartitions DescribeTransactions ElectLeaders EndTxn Fetch \
-    FindCoordinator Heartbeat IncrementalAlterConfigs InitProducerId JoinGroup LeaveGroup ListConfigResources \
-    ListGroups ListOffsets ListPartitionReassignments ListTransactions Metadata OffsetCommit OffsetDelete \
-    OffsetFetch OffsetForLeaderEpoch Produce SyncGroup TxnOffsetCommit UnregisterBroker UpdateFeatures \
-    WriteTxnMarkers";
+    FindCoordinator GetTelemetrySubscriptions Heartbeat IncrementalAlterConfigs InitProducerId JoinGroup LeaveGroup \
+    ListConfigResources ListGroups ListOffsets ListPartitionReassignments ListTransactions Metadata OffsetCommit \
+    OffsetDelete OffsetFetch OffsetForLeaderEpoch Produce PushTelemetry SyncGroup TxnOffsetCommit UnregisterBroker \
+    UpdateFeatures WriteTxnMarkers";
 
 /// Messages that travel inside others, by the module that they go to.
 const EMBEDDED: &[(&str, &[&str])] = &[
