@@ -40,7 +40,7 @@ impl std::error::Error for ErrorCode {}
 impl Wire for ErrorCode {
     #[inline]
     fn encode(&self, writer: &mut Writer) {
-        self.0.encode(writer);
+        writer.put_error(*self);
     }
 
     #[inline]
@@ -77,6 +77,9 @@ macro_rules! codes {
     ($($name:ident = $code:literal,)*) => {
         impl ErrorCode {
             $(pub const $name: Self = Self($code);)*
+
+            /// Those that have a name.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
 
             fn name(self) -> Option<&'static str> {
                 match self.0 {

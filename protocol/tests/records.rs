@@ -1,7 +1,9 @@
 //! Batches survive every codec, and bad ones get Kafka's codes.
 
 use bytes::Bytes;
-use klamm_protocol::records::{Batch, BatchBuilder, BatchHeader, BatchRules, Batches, Compression, TimestampType};
+use klamm_protocol::records::{
+    Accepted, Batch, BatchBuilder, BatchHeader, BatchRules, Batches, Compression, RecordHeader, Sent, TimestampType,
+};
 use klamm_protocol::{ErrorCode, Offset, ProducerEpoch, ProducerId, Timestamp};
 use proptest::collection::vec;
 use proptest::option;
@@ -50,8 +52,11 @@ proptest! {
     ) {
         let mut builder = BatchBuilder::new();
         records.iter().for_each(|(time, key, value)| builder.push(Timestamp(*time), key.as_deref(), value.as_deref()));
+        let record_bytes = builder.size_bytes() - BatchHeader::LEN;
         let built = builder.build(Compression::ALL[codec]);
-        let checked = rules().check(built.to_bytes()).unwrap();
+        let Accepted { batch: checked, sent } = rules().check(built.to_bytes()).unwrap();
+        let compression = Compression::ALL[codec];
+        prop_assert_eq!(sent, Sent { records: records.len(), bytes: built.size_bytes(), compression, record_bytes });
         prop_assert_eq!(&checked, &built);
         let read = checked.records().unwrap().into_iter();
         let read: Vec<_> = read.map(|it| (it.timestamp.0, it.key.map(Vec::from), it.value.map(Vec::from))).collect();
@@ -64,7 +69,7 @@ proptest! {
             let len = bytes.len();
             edits.iter().for_each(|&(position, byte)| bytes[21 + position % (len - 21)] = byte);
         });
-        if let Ok(stored) = rules().check(bytes) {
+        if let Ok(Accepted { batch: stored, .. }) = rules().check(bytes) {
             prop_assert_eq!(stored.verify_crc(), Ok(()));
             let offsets = stored.records().unwrap().into_iter().map(|record| record.offset.0);
             prop_assert!(offsets.eq(0..stored.header.end_offset().0));
@@ -125,7 +130,7 @@ fn the_largest_timestamp_comes_from_the_records_or_the_clock() {
     for (timestamp_type, expected) in
         [(TimestampType::CreateTime, [7, 9, 8]), (TimestampType::LogAppendTime, [NOW.0; 3])]
     {
-        let stored = BatchRules { timestamp_type, ..rules() }.check(unset.clone()).unwrap();
+        let stored = BatchRules { timestamp_type, ..rules() }.check(unset.clone()).unwrap().batch;
         assert_eq!(stored.verify_crc(), Ok(()));
         assert_eq!(stored.header.max_timestamp, Timestamp(expected[1]));
         assert!(stored.records().unwrap().iter().map(|record| record.timestamp.0).eq(expected));
@@ -135,7 +140,7 @@ fn the_largest_timestamp_comes_from_the_records_or_the_clock() {
 #[test]
 fn misnumbered_records_are_numbered_again() {
     let good = batch(Compression::None, &[1], b"value");
-    assert_eq!(rules().check(edited(&good, |bytes| bytes[BatchHeader::LEN + 3] = 8)), Ok(good));
+    assert_eq!(rules().check(edited(&good, |bytes| bytes[BatchHeader::LEN + 3] = 8)).unwrap().batch, good);
 }
 
 #[test]
@@ -150,7 +155,7 @@ fn snappy_is_read_in_javas_framing_too() {
             bytes.extend((block.len() as u32).to_be_bytes().into_iter().chain(block));
         }
     });
-    assert_eq!(rules().check(framed).unwrap().records(), plain.records());
+    assert_eq!(rules().check(framed).unwrap().batch.records(), plain.records());
 }
 
 #[test]
@@ -173,4 +178,15 @@ fn sequences_wrap_to_zero() {
     (0..3).for_each(|_| builder.push(NOW, None, None));
     let header = builder.build(Compression::None).header;
     assert_eq!((header.last_sequence(), header.end_offset()), (1, Offset(3)));
+}
+
+#[test]
+fn headers_keep_their_order_repeats_and_nulls() {
+    let header =
+        |key, value: Option<&'static str>| RecordHeader { key: Bytes::from(key), value: value.map(Bytes::from) };
+    let headers = [header("a", Some("1")), header("", None), header("a", Some(""))];
+    let mut builder = BatchBuilder::new();
+    builder.push_with_headers(NOW, None, None, &RecordHeader::encode_all(&headers));
+    let stored = rules().check(builder.build(Compression::None).to_bytes()).unwrap().batch;
+    assert_eq!(RecordHeader::decode_all(&stored.records().unwrap()[0].headers).unwrap(), headers);
 }

@@ -110,7 +110,7 @@ pub(super) fn put_record(body: &mut Writer, deltas: [i64; 2], fields: [Option<&[
     body.put_slice(headers);
 }
 
-fn zigzag(value: i64) -> u64 {
+pub(super) fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 

@@ -28,6 +28,23 @@ pub struct BatchRules {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Accepted {
+    /// What to store.
+    pub batch: Batch,
+    pub sent: Sent,
+}
+
+/// A batch as its producer sent it, before any recompression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sent {
+    pub records: usize,
+    pub bytes: usize,
+    pub compression: Compression,
+    /// Of the records alone, without compression.
+    pub record_bytes: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
     pub error: ApiError,
     /// The records to blame, where the batch as a whole is sound.
@@ -60,14 +77,14 @@ impl From<BatchError> for ApiError {
 }
 
 impl BatchRules {
-    /// Checks the records that a Produce request holds for one partition, and gives the batch to store.
-    pub fn check(&self, records: Bytes) -> Result<Batch, Rejection> {
+    /// Checks the records that a Produce request holds for one partition.
+    pub fn check(&self, records: Bytes) -> Result<Accepted, Rejection> {
         self.check_within(records, usize::MAX)?.ok_or_else(|| BatchError::Oversized(usize::MAX).into())
     }
 
     /// Like [`BatchRules::check`], but gives `None` where that would mean building the batch anew, or
     /// decompressing more than `effort_bytes`.
-    pub fn check_within(&self, mut records: Bytes, effort_bytes: usize) -> Result<Option<Batch>, Rejection> {
+    pub fn check_within(&self, mut records: Bytes, effort_bytes: usize) -> Result<Option<Accepted>, Rejection> {
         let mut batch = Batch::split_from(&mut records)?;
         let compression = batch.header.compression()?;
         if compression == Compression::Zstd && !self.allows_zstd {
@@ -100,6 +117,8 @@ impl BatchRules {
         if (survey.misnumbered || recompression.is_some()) && effort_bytes != usize::MAX {
             return Ok(None);
         }
+        let records = batch.header.record_count as usize;
+        let sent = Sent { records, bytes: batch.size_bytes(), compression, record_bytes: survey.record_bytes };
         if survey.misnumbered {
             batch = renumbered(&batch, compression)?;
         }
@@ -116,7 +135,7 @@ impl BatchRules {
             batch.header.max_timestamp = max_timestamp;
             batch.header.seal(&batch.body);
         }
-        Ok(Some(batch))
+        Ok(Some(Accepted { batch, sent }))
     }
 
     fn check_size(&self, batch: &Batch) -> Result<(), ApiError> {
@@ -128,12 +147,18 @@ impl BatchRules {
     }
 
     fn survey(&self, batch: &Batch, effort_bytes: usize) -> Result<Survey, BatchError> {
-        let mut survey =
-            Survey { max_timestamp: Timestamp::NONE, largest_bytes: 0, misnumbered: false, faults: Vec::new() };
+        let mut survey = Survey {
+            max_timestamp: Timestamp::NONE,
+            largest_bytes: 0,
+            record_bytes: 0,
+            misnumbered: false,
+            faults: Vec::new(),
+        };
         let mut index = 0;
         batch.scan::<()>(effort_bytes, |record| {
             survey.max_timestamp = survey.max_timestamp.max(record.timestamp);
             survey.largest_bytes = survey.largest_bytes.max(record.size_bytes);
+            survey.record_bytes = record.headers.end;
             survey.misnumbered |= record.offset != Offset(index.into());
             if let Some(fault) = self.fault(&batch.header, record).filter(|_| survey.faults.len() < MAX_RECORD_ERRORS) {
                 survey.faults.push((index, fault));
@@ -176,6 +201,7 @@ impl BatchRules {
 struct Survey {
     max_timestamp: Timestamp,
     largest_bytes: usize,
+    record_bytes: usize,
     misnumbered: bool,
     faults: Vec<(i32, Fault)>,
 }

@@ -6,15 +6,17 @@ mod check;
 mod compression;
 mod header;
 mod marker;
+mod record_header;
 mod scan;
 mod thin;
 
 pub use batch::{Batch, Batches, Record};
 pub use builder::BatchBuilder;
-pub use check::{BatchRules, RecordError, Rejection};
+pub use check::{Accepted, BatchRules, RecordError, Rejection, Sent};
 pub use compression::Compression;
 pub use header::{BatchHeader, TimestampType};
 pub use marker::{Marker, Producer, Verdict};
+pub use record_header::RecordHeader;
 pub use scan::RecordInfo;
 pub use thin::{Keyed, Unpacked};
 

@@ -32,6 +32,14 @@ pub(super) fn scan<T>(
     if body.source.fill_buf()?.is_empty() { Ok(None) } else { Err(BatchError::Record("bytes follow the last record")) }
 }
 
+/// Where the key and the value of each header lie in `headers`.
+pub(super) fn scan_headers(
+    headers: &[u8],
+    visit: impl FnMut(Range<usize>, Option<Range<usize>>),
+) -> Result<(), BatchError> {
+    Body { source: headers, position: 0, max_bytes: headers.len() }.headers(headers.len(), visit)
+}
+
 struct Body<R> {
     source: R,
     position: usize,
@@ -65,10 +73,7 @@ impl<R: BufRead> Body<R> {
         let key = self.field(end)?;
         let value = self.field(end)?;
         let headers_start = self.position;
-        for _ in 0..self.length()?.ok_or(BatchError::Record("its count of headers is negative"))? {
-            self.field(end)?.ok_or(BatchError::Record("a header's key is null"))?;
-            self.field(end)?;
-        }
+        self.headers(end, |_, _| {})?;
         if self.position != end {
             return Err(WRONG_SIZE);
         }
@@ -84,6 +89,19 @@ impl<R: BufRead> Body<R> {
             value,
             headers: headers_start..end,
         })
+    }
+
+    #[inline(always)]
+    fn headers(
+        &mut self,
+        record_end: usize,
+        mut visit: impl FnMut(Range<usize>, Option<Range<usize>>),
+    ) -> Result<(), BatchError> {
+        for _ in 0..self.length()?.ok_or(BatchError::Record("its count of headers is negative"))? {
+            let key = self.field(record_end)?.ok_or(BatchError::Record("a header's key is null"))?;
+            visit(key, self.field(record_end)?);
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Encoding into a buffer that may have gaps.
 
 use super::{Format, Width, Wire};
+use crate::ErrorCode;
 
 /// A place in the encoded bytes where records belong that the sender supplies, from a file say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,7 @@ pub struct Writer {
     bytes: Vec<u8>,
     gaps: Vec<Gap>,
     format: Format,
+    first_error: ErrorCode,
 }
 
 impl Writer {
@@ -46,6 +48,11 @@ impl Writer {
 
     pub fn gaps(&self) -> &[Gap] {
         &self.gaps
+    }
+
+    /// The first error code that was written since this was last asked. It tells how a reply of any API turned out.
+    pub fn take_first_error(&mut self) -> ErrorCode {
+        std::mem::take(&mut self.first_error)
     }
 
     /// Empties the buffer, and keeps its memory.
@@ -105,6 +112,14 @@ impl Writer {
             Width::Short => self.put(&length.map_or(-1, |length| length as i16)),
             Width::Long => self.put(&length.map_or(-1, |length| length as i32)),
         }
+    }
+
+    #[inline]
+    pub(crate) fn put_error(&mut self, code: ErrorCode) {
+        if self.first_error == ErrorCode::NONE {
+            self.first_error = code;
+        }
+        self.put(&code.0);
     }
 
     pub(super) fn put_gap(&mut self, len: usize) {

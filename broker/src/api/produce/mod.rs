@@ -8,7 +8,7 @@ mod transactional;
 use std::time::Duration;
 
 use klamm_protocol::messages::produce::*;
-use klamm_protocol::records::{Batch, BatchRules, Rejection};
+use klamm_protocol::records::{Accepted, Batch, BatchRules, Rejection};
 use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
 use klamm_raft::metadata::is_internal;
 use tokio::time::{Instant, timeout_at};
@@ -105,8 +105,8 @@ async fn check<'a>(
         return Err(ErrorCode::INVALID_TOPIC_EXCEPTION.because("clients may not write to an internal topic").into());
     }
     let (rules, records) = (rules(call, topic, now), data.records.unwrap_or_default().into_bytes());
-    let batch = match rules.check_within(records.clone(), INLINE_DECOMPRESSED_BYTES)? {
-        Some(batch) => batch,
+    let Accepted { batch, .. } = match rules.check_within(records.clone(), INLINE_DECOMPRESSED_BYTES)? {
+        Some(accepted) => accepted,
         None => call.broker.env.threads.run(move || rules.check(records)).await?,
     };
     Ok(Checked { topic, replica, batch })
