@@ -3,6 +3,7 @@
 mod api;
 #[doc(hidden)]
 pub mod cli;
+mod client;
 mod cluster;
 mod config;
 mod coordinator;

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
 
 use super::bench::BenchArgs;
+use super::commands::ClientCommand;
+use super::doctor::DoctorArgs;
 use super::pair::key_and_value;
 use crate::config::{Advertised, ConfigError, Settings, TopicSpec};
 
@@ -25,8 +28,14 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Run the broker (the default)
     Serve(ServeArgs),
+    #[command(flatten)]
+    Client(ClientCommand),
+    /// Print what a running klamm advises about its clients; the status is 3 if there is any
+    Doctor(DoctorArgs),
     /// Measure klamm, or any Kafka broker, under load
     Bench(Box<BenchArgs>),
+    /// Print a script that makes a shell complete these commands
+    Completions { shell: Shell },
 }
 
 #[derive(Debug, Args)]

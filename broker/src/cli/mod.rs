@@ -2,33 +2,56 @@
 
 mod args;
 mod bench;
+mod codec;
+mod commands;
+mod doctor;
+mod http;
+mod output;
 mod pair;
 mod process;
 mod serve;
+mod status;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 
 use self::args::{Cli, Command};
-
-const USAGE_STATUS: u8 = 2;
+use self::output::{ClosedPipe, Escaped, Output};
+use self::status::Status;
 
 /// Runs what the process's arguments ask for. A failure is one line on standard error.
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() => return fail(&usage_problem(&error), USAGE_STATUS.into()),
+        Err(error) if error.use_stderr() => return fail(&usage_problem(&error), Status::Usage),
         Err(help) => help.exit(),
     };
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(args) => serve::run(args),
         Command::Bench(args) => bench::run(&args),
+        Command::Client(command) => commands::run(command),
+        Command::Completions { shell } => print_completions(shell),
+        Command::Doctor(args) => return doctor::run(&args).map_or_else(report, ExitCode::from),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => fail(&format!("{error:#}"), ExitCode::FAILURE),
+    outcome.map_or_else(report, |()| Status::Success.into())
+}
+
+fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    // Through memory, since the generator panics if a write fails.
+    let (mut script, mut output) = (Vec::new(), Output::new());
+    clap_complete::generate(shell, &mut Cli::command(), "klamm", &mut script);
+    output.raw(&script)?;
+    output.flush()
+}
+
+fn report(failure: anyhow::Error) -> ExitCode {
+    if failure.is::<ClosedPipe>() {
+        Status::Success.into()
+    } else {
+        fail(&format!("{failure:#}"), Status::of(&failure))
     }
 }
 
@@ -41,8 +64,8 @@ fn usage_problem(error: &clap::Error) -> String {
     format!("{}; see klamm --help", problem.join("; "))
 }
 
-fn fail(message: &str, status: ExitCode) -> ExitCode {
+fn fail(message: &str, status: Status) -> ExitCode {
     // With standard error closed, the status is all that can be said.
-    let _ = writeln!(io::stderr(), "klamm: {}", message.replace(char::is_control, " "));
-    status
+    let _ = writeln!(io::stderr(), "klamm: {}", Escaped(&message.replace(char::is_control, " ")));
+    status.into()
 }

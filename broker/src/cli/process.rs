@@ -1,12 +1,19 @@
-//! What belongs to the process and not to a node: its log, its descriptor limit and its signals.
+//! What belongs to the process and not to a node: its runtime, its log, its descriptor limit and its signals.
 
 use std::io;
 
+use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::{Level, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+
+/// Runs `work` on this thread.
+pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.context("cannot start a runtime")?.block_on(work)
+}
 
 pub(super) fn log_to_stderr() {
     // Libraries narrate at length, and what matters of it reaches our own log as an error.

@@ -18,9 +18,7 @@ pub(super) fn run(args: ServeArgs) -> Result<()> {
     let ephemeral = args.ephemeral;
     let settings = args.into_settings()?;
     // HTTP and signals share the main thread. Nodes have threads of their own.
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start a runtime")?;
-    runtime.block_on(async {
+    process::block_on(async {
         let signals = StopSignals::catch().context("cannot catch signals")?;
         if ephemeral { serve_ephemeral(settings, signals).await } else { serve(settings, signals).await }
     })

@@ -60,6 +60,11 @@ impl Client {
         self.max_versions.insert(R::KEY, self.version::<R>().min(newest));
     }
 
+    /// Whether [`Self::negotiate`] found a version that both sides know.
+    pub(crate) fn is_offered<R: Request>(&self) -> bool {
+        self.max_versions.get(&R::KEY).is_some_and(|theirs| theirs >= R::VERSIONS.start())
+    }
+
     pub(crate) async fn call<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {
         self.send(request);
         self.receive::<R>().await

@@ -21,7 +21,7 @@ struct Suite {
 const JAVA_TOOLS: &[&str] = &["java", "mvn"];
 
 const SUITES: [Suite; 7] = [
-    Suite { name: "rust", tools: &["cargo"], run: rust },
+    Suite { name: "rust", tools: &["cargo", "script"], run: rust },
     Suite { name: "java", tools: JAVA_TOOLS, run: |binary| java(binary, 1) },
     Suite { name: "java-cluster", tools: JAVA_TOOLS, run: |binary| java(binary, 3) },
     Suite { name: "python", tools: &["python3"], run: python },

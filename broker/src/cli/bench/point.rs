@@ -4,7 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use clap::{Args, ValueEnum};
-use klamm_protocol::records::Compression;
+
+use crate::cli::codec::Codec;
 
 /// Declares the axes: each is an option that takes a list, and a field of [`Point`].
 macro_rules! axes {
@@ -130,23 +131,6 @@ pub(super) enum Acks {
 impl Acks {
     pub(super) fn is_all(self) -> bool {
         self == Self::All
-    }
-}
-
-/// In the order of [`Compression::ALL`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
-pub(super) enum Codec {
-    #[default]
-    None,
-    Gzip,
-    Snappy,
-    Lz4,
-    Zstd,
-}
-
-impl From<Codec> for Compression {
-    fn from(codec: Codec) -> Self {
-        Self::ALL[codec as usize]
     }
 }
 

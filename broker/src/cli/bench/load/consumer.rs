@@ -14,7 +14,8 @@ use klamm_protocol::records::Batches;
 use parking_lot::Mutex;
 
 use super::{Load, Share, Tally};
-use crate::cli::bench::subject::{Address, Place, Routes, Setback, connect, judge};
+use crate::cli::bench::subject::{Place, Routes, connect, judge};
+use crate::client::{Address, Setback};
 
 /// The defaults of Java's consumer.
 const MAX_WAIT_MS: i32 = 500;

@@ -25,7 +25,8 @@ use super::accumulator::{Accumulator, Draft};
 use super::schedule::{Round, Schedule};
 use super::{Load, Share, Tally};
 use crate::cli::bench::point::Acks;
-use crate::cli::bench::subject::{PATIENCE, Routes, Setback, connect, judge};
+use crate::cli::bench::subject::{PATIENCE, Routes, connect, judge};
+use crate::client::Setback;
 use crate::net::Client;
 
 const REQUEST_TIMEOUT_MS: i32 = 30_000;

@@ -11,13 +11,15 @@ mod usage;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-pub(super) use link::{Address, PATIENCE, Setback, connect, judge};
+pub(super) use link::{PATIENCE, connect, judge};
 pub(super) use nodes::Nodes;
 pub(super) use program::Kind;
 pub(super) use router::Router;
 pub(super) use routes::Routes;
 pub(super) use topics::{Place, Topics, needed_settings};
 pub(super) use usage::Usage;
+
+use crate::client::Address;
 
 pub(super) enum Subject {
     /// Processes that are started for each run, in a temporary directory below `home`.
@@ -48,7 +50,7 @@ impl FromStr for Remote {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, addresses) = text.split_once('=').unwrap_or((text, text));
-        let bootstrap = addresses.split(',').map(|address| address.trim().parse()).collect::<Result<_, _>>()?;
+        let bootstrap = addresses.split(',').map(str::parse).collect::<Result<_, _>>()?;
         Ok(Self { name: name.trim().replace(char::is_control, " "), bootstrap })
     }
 }

@@ -18,10 +18,11 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
-use super::link::{Address, Setback, connect, connect_any, judge, persist};
+use super::link::{connect, connect_any, judge, persist};
 use super::program::Kind;
 use super::topics::needed_settings;
 use crate::cli::bench::point::Point;
+use crate::client::{Address, Setback};
 
 /// Room for the internal topics.
 const SPARE_PARTITIONS: u64 = 10_000;

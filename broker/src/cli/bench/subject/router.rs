@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use tokio::sync::Mutex;
 
-use super::link::{Address, Retries, Setback, connect_any, persist};
+use super::link::{PATIENCE, connect_any, persist};
 use super::routes::{Routes, check_brokers};
 use super::topics::Topics;
+use crate::client::{Address, Retries, Setback};
 
 pub(in crate::cli::bench) struct Router {
     bootstrap: Vec<Address>,
@@ -42,7 +43,7 @@ impl Router {
         &self,
         attempt: impl Fn(Arc<Routes>) -> F,
     ) -> Result<T> {
-        let (retries, mut routes) = (Retries::begin(), self.current().await);
+        let (retries, mut routes) = (Retries::begin(PATIENCE), self.current().await);
         loop {
             if let Some(value) = retries.settle(attempt(routes.clone()).await).await? {
                 return Ok(value);

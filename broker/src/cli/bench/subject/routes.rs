@@ -10,8 +10,9 @@ use klamm_protocol::messages::list_offsets::{ListOffsetsPartition, ListOffsetsRe
 use klamm_protocol::messages::metadata::{MetadataRequest, MetadataRequestTopic, MetadataResponse};
 use klamm_protocol::{ErrorCode, NodeId, PartitionIndex, Timestamp, TopicId};
 
-use super::link::{Address, Setback, connect, judge};
+use super::link::{connect, judge};
 use super::topics::{Place, Topics};
+use crate::client::{Address, Setback};
 use crate::net::Client;
 
 const LATEST: Timestamp = Timestamp(-1);

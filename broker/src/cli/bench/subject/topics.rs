@@ -9,8 +9,9 @@ use klamm_protocol::messages::delete_topics::DeleteTopicsRequest;
 use klamm_protocol::{ErrorCode, PartitionIndex};
 use klamm_raft::controller::STRICT_PARTITIONS_PER_REQUEST;
 
-use super::link::{Address, PATIENCE, connect_any, judge};
+use super::link::{PATIENCE, connect_any, judge};
 use crate::cli::bench::point::Point;
+use crate::client::Address;
 
 /// A partition's number among those of all topics, which follow each other.
 pub(in crate::cli::bench) type Place = u32;

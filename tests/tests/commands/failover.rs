@@ -1,0 +1,63 @@
+//! Three nodes, of which one fails.
+
+use std::collections::BTreeMap;
+
+use klamm::Settings;
+use serde_json::json;
+
+use crate::shell::{Shell, column};
+
+const ROUND: u32 = 2000;
+
+#[test]
+fn records_pass_a_crash_and_a_restart_once_each_and_in_order() {
+    let mut shell = Shell::with(3, "", Settings::default());
+    shell.run("topic create t --partitions 6 --replicas 3").text();
+    let cluster = shell.run("cluster --json").json().remove(0);
+    let addresses: Vec<_> = shell.bootstrap.split(',').collect();
+    assert_eq!(column(cluster["brokers"].as_array().unwrap(), "address"), json!(addresses));
+    let members = cluster["quorum"]["members"].as_array().unwrap();
+    let leaders: Vec<_> = members.iter().filter(|it| it["role"] == "leader").map(|it| &it["id"]).collect();
+    assert_eq!((column(members, "id"), leaders), (json!([1, 2, 3]), vec![&cluster["quorum"]["leader"]]));
+
+    // Both know only the node that will crash.
+    let first = addresses[0].to_owned();
+    let all = std::mem::replace(&mut shell.bootstrap, first);
+    let (mut producer, mut consumer) = (shell.spawn("produce t -K :"), shell.spawn("consume t -K :"));
+    shell.bootstrap = all;
+    let (mut lines, mut read) = (consumer.lines(), BTreeMap::<u32, Vec<u32>>::new());
+    for round in 0..3 {
+        producer
+            .write(&(round * ROUND..(round + 1) * ROUND).map(|it| format!("{}:{it}\n", it % 50)).collect::<String>());
+        match round {
+            1 => shell.cluster.crash(1).unwrap(),
+            2 => shell.cluster.restart(&[1]).unwrap(),
+            _ => {}
+        }
+        for line in lines.by_ref().take(ROUND as usize) {
+            let (key, value) = line.split_once(':').unwrap();
+            read.entry(key.parse().unwrap()).or_default().push(value.parse().unwrap());
+        }
+        if round == 1 {
+            assert_eq!(shell.run("topic list --json").json()[0]["offline"], 0);
+        }
+    }
+    assert_eq!(producer.finish().text(), "Wrote 6000 records to t.\n");
+    assert_eq!(read, (0..50).map(|key| (key, (key..3 * ROUND).step_by(50).collect())).collect());
+    assert_eq!(shell.records("t").len(), 3 * ROUND as usize);
+}
+
+#[test]
+fn a_producer_whose_broker_is_gone_says_what_is_certain() {
+    let mut shell = Shell::new("t");
+    let mut producer = shell.spawn("produce t --timeout 1");
+    producer.write("one\n");
+    shell.run("consume t -n 1").text();
+    producer.write("two\n");
+    shell.run("consume t -n 2").text();
+    shell.cluster.crash(1).unwrap();
+    producer.write("three\n");
+    producer
+        .finish()
+        .check_fails(5, &["for certain, among them all before line", "gave up after 1s", &shell.bootstrap]);
+}

@@ -1,0 +1,11 @@
+//! The client commands, run as people and scripts run them.
+
+mod failover;
+mod groups;
+mod input;
+mod records;
+mod shell;
+#[cfg(target_os = "linux")]
+mod terminal;
+mod topics;
+mod usage;
