@@ -53,6 +53,11 @@ pub(crate) fn split_host_port(text: &str) -> Result<(&str, u16), String> {
     Ok((checked_host(host)?, port))
 }
 
+/// The host of `HOST[:PORT]`.
+pub(super) fn host_of(text: &str) -> Result<&str, String> {
+    checked_host(text).or_else(|reason| split_host_port(text).map(|(host, _)| host).map_err(|_| reason))
+}
+
 fn checked_host(host: &str) -> Result<&str, String> {
     const MAX_HOST_BYTES: usize = 255;
     let host = unbracketed(host);

@@ -91,6 +91,8 @@ settings! {
     HTTP_HOST: String = fixed("klamm.http.host").default("localhost");
     /// The HTTP port. Left at its default, it gives way to a free one when taken.
     HTTP_PORT: i32 = fixed("klamm.http.port").default("9404").between(0, 65535);
+    /// More host names under which the console and the JSON routes answer.
+    HTTP_ALLOWED_HOSTS: Vec<String> = fixed("klamm.http.allowed.hosts").default("");
 
     /// The largest request. A larger one closes its connection.
     SOCKET_REQUEST_MAX_BYTES: i32 = fixed("socket.request.max.bytes").default("104857600").at_least(1);

@@ -102,6 +102,11 @@ impl<'a> ListenerSettings<'a> {
         endpoint.map(|endpoint| self.listener(endpoint, false)).transpose()
     }
 
+    /// Those that are bound or advertised.
+    pub(super) fn hosts(&self) -> Vec<String> {
+        self.bound.iter().chain(&self.advertised).map(|endpoint| endpoint.host.clone()).collect()
+    }
+
     pub(super) fn refuse(&self, reason: &str) -> ConfigError {
         self.settings.refuse(self.bound_key, reason)
     }

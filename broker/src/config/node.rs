@@ -9,8 +9,12 @@ use klamm_raft::metadata::{CONSUMER_OFFSETS, Endpoint, TRANSACTION_STATE};
 use tracing::{info, warn};
 
 use super::{
-    BindAddress, BrokerConfig, ConfigError, Listener, QuorumConfig, Settings, TopicSpec, address::bind_addresses, keys,
-    listeners::ListenerSettings, notices, validate_topic_overrides, value::Value,
+    BindAddress, BrokerConfig, ConfigError, Listener, QuorumConfig, Settings, TopicSpec,
+    address::{bind_addresses, host_of},
+    keys,
+    listeners::ListenerSettings,
+    notices, validate_topic_overrides,
+    value::Value,
 };
 
 const MAX_INTERNAL_REPLICAS: usize = 3;
@@ -40,6 +44,8 @@ pub(crate) struct HttpConfig {
     pub port: u16,
     /// Whether the user named the port, so that no other will do.
     pub port_chosen: bool,
+    /// The names by which the settings call this machine.
+    pub host_names: Vec<String>,
 }
 
 impl NodeConfig {
@@ -144,7 +150,20 @@ impl Settings {
             .map_err(|reason| self.refuse(keys::HTTP_HOST.name(), reason))?;
         let port_chosen = self.is_given(&keys::HTTP_PORT);
         let port = if self.port == Some(0) && !port_chosen { 0 } else { broker.get(keys::HTTP_PORT) as u16 };
-        Ok(HttpConfig { addresses, port, port_chosen })
+        Ok(HttpConfig { addresses, port, port_chosen, host_names: self.host_names(&broker)? })
+    }
+
+    fn host_names(&self, broker: &BrokerConfig) -> Result<Vec<String>, ConfigError> {
+        let mut names = ListenerSettings::parse(self, broker)?.hosts();
+        names.push(broker.get(keys::HTTP_HOST));
+        names.extend(self.host.clone());
+        names.extend(self.advertise.iter().filter_map(|advertised| advertised.host.clone()));
+        for listed in broker.get(keys::HTTP_ALLOWED_HOSTS) {
+            let name = host_of(&listed).map_err(|reason| self.refuse(keys::HTTP_ALLOWED_HOSTS.name(), reason))?;
+            names.push(name.into());
+        }
+        names.retain(|name| !name.is_empty());
+        Ok(names)
     }
 
     /// Settings that would do harm if they only drew a notice.

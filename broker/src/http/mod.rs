@@ -1,5 +1,7 @@
 //! The HTTP port, one for a process: metrics and health.
 
+mod guard;
+mod json;
 mod metrics;
 mod routes;
 mod series;

@@ -6,12 +6,14 @@ use std::sync::{Arc, OnceLock};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::stream;
 use serde::Deserialize;
 
+use super::guard::guard;
+use super::json::JsonError;
 use super::metrics;
 use crate::cluster::Observer;
 
@@ -20,13 +22,26 @@ pub(super) type Observed = Arc<OnceLock<Observer>>;
 
 const NOT_READY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "not ready\n");
 
-pub(super) fn router(observed: Observed) -> Router {
-    Router::new()
+pub(super) fn router(observed: Observed, host_names: &[String]) -> Router {
+    let guarded = Router::new()
+        // Routes that are added here are guarded.
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(unknown_path);
+    // Scrapers and probes come under any host name.
+    guard(guarded, host_names)
         .route("/metrics", get(scrape))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(readiness))
-        .fallback(async || (StatusCode::NOT_FOUND, "klamm serves /metrics, /healthz and /readyz\n"))
         .with_state(observed)
+}
+
+async fn wrong_method(method: Method, uri: Uri) -> JsonError {
+    JsonError::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} does not take {method}", uri.path()))
+}
+
+async fn unknown_path(uri: Uri) -> JsonError {
+    let message = format!("there is no {}; klamm serves /metrics, /healthz and /readyz", uri.path());
+    JsonError::new(StatusCode::NOT_FOUND, message)
 }
 
 async fn readiness(State(observed): State<Observed>) -> (StatusCode, &'static str) {

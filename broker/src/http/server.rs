@@ -47,7 +47,8 @@ impl HttpServer {
         };
         let bound = bound.map_err(HttpError)?;
         let observed = Observed::default();
-        let (router, slots) = (routes::router(observed.clone()), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+        let router = routes::router(observed.clone(), &config.host_names);
+        let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         for listener in bound.listeners {
             tokio::spawn(accept(listener, router.clone(), slots.clone()));
         }

@@ -1,0 +1,4 @@
+//! The guard of the HTTP port and the console's JSON routes, on the real binary.
+
+mod guard;
+mod port;
