@@ -69,3 +69,35 @@ async fn send_with_file(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use klamm_storage::disk::{Disk, PortableDisk};
+    use tokio::io::AsyncReadExt;
+    use tokio::net::{TcpListener, TcpStream};
+
+    use super::*;
+    use crate::env::Host;
+
+    #[test]
+    fn without_sendfile_a_range_is_copied_and_a_short_file_is_an_error() {
+        let directory = tempfile::tempdir().unwrap();
+        let file = PortableDisk.create(&directory.path().join("segment")).unwrap();
+        let bytes: Vec<_> = (0..2 * COPY_BYTES + 100).map(|position| (position % 251) as u8).collect();
+        file.write_at(&[&bytes], 0).unwrap();
+        let range = |position| FileRange { file: file.clone(), position, len: bytes.len() - 10 };
+        Host::new(1).unwrap().run(async |env| {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+            let (mut server, _) = listener.accept().await.unwrap();
+            let send = async move {
+                send_with_file(&mut server, b"head", &range(7), &env.threads).await.unwrap();
+                send_with_file(&mut server, b"", &range(2 * COPY_BYTES), &env.threads).await.unwrap_err()
+            };
+            let mut received = Vec::new();
+            let (error, _) = tokio::join!(send, client.read_to_end(&mut received));
+            assert!(received == [b"head", &bytes[7..bytes.len() - 3]].concat());
+            assert_eq!(error.kind(), io::ErrorKind::UnexpectedEof);
+        });
+    }
+}

@@ -18,7 +18,7 @@ use bytes::Bytes;
 
 #[cfg(feature = "fake")]
 pub use fake::FakeDisk;
-pub use os::OsDisk;
+pub use os::{OsDisk, PortableDisk};
 pub use revocable::RevocableDisk;
 
 /// Whether a read may wait for the device.

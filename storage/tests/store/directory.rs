@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use klamm_protocol::Offset;
-use klamm_storage::disk::{Disk, FakeDisk, OsDisk, RevocableDisk};
+use klamm_storage::disk::{Disk, FakeDisk, OsDisk, PortableDisk, RevocableDisk};
 use klamm_storage::format::FileKind;
 use klamm_storage::{DataDir, DataDirError, Read, Slice, Store, StoreConfig, Wait};
 
@@ -82,9 +82,18 @@ fn an_empty_log_has_no_file_and_a_small_one_shares() {
 
 #[test]
 fn logs_on_the_real_disk_come_back_with_and_without_a_close() {
+    check_real_disk(Arc::new(OsDisk), cfg!(target_os = "linux"));
+}
+
+#[test]
+fn they_do_so_without_the_calls_that_only_linux_has() {
+    check_real_disk(Arc::new(PortableDisk), false);
+}
+
+fn check_real_disk(disk: Arc<dyn Disk>, has_sendfile: bool) {
     let temp = tempfile::tempdir().unwrap();
     let open = || {
-        let dir = DataDir::open(Arc::new(OsDisk), temp.path()).unwrap();
+        let dir = DataDir::open(disk.clone(), temp.path()).unwrap();
         Store::open(dir, StoreConfig { write_back_bytes: 4096, ..StoreConfig::default() }, NOW, || {}).unwrap()
     };
     {
@@ -100,7 +109,26 @@ fn logs_on_the_real_disk_come_back_with_and_without_a_close() {
         let read = Read { offset: Offset(90), limit: Offset(95), max_bytes: 1 << 20, at_least_one: true };
         let Slice::File(range) = logs[1].read(read, Wait::Allowed).unwrap().batches else { panic!("it was copied") };
         assert_eq!(range.len, 5 * batch(10_000).size_bytes());
-        assert!(range.file.descriptor().is_some() && range.file.is_cached(range.position, range.len as u64));
+        assert_eq!(range.file.descriptor().is_some(), has_sendfile);
+        assert!(range.file.is_cached(range.position, range.len as u64));
         store.close().unwrap();
     }
+}
+
+#[test]
+fn a_checkpoint_of_many_files_does_without_a_sync_of_the_file_system() {
+    let temp = tempfile::tempdir().unwrap();
+    let refusal = PortableDisk.sync_file_system(temp.path()).unwrap_err();
+    assert_eq!(refusal.kind(), std::io::ErrorKind::Unsupported);
+    let open = || {
+        let dir = DataDir::open(Arc::new(PortableDisk), temp.path()).unwrap();
+        Store::open(dir, StoreConfig { shared_bytes: 0, ..StoreConfig::default() }, NOW, || {}).unwrap()
+    };
+    let (store, _) = open();
+    (0..130).for_each(|partition| fill(&store.create(id(partition), Arc::default()), 2, 100));
+    store.close().unwrap();
+    drop(store);
+    let (store, logs) = open();
+    assert!(store.was_clean());
+    assert_eq!(logs.iter().map(|log| read_all(log).unwrap().len()).collect::<Vec<_>>(), [2; 130]);
 }
