@@ -204,6 +204,19 @@ async fn start_up_topics_exist_at_the_ready_line_and_are_kept_as_they_are() {
 }
 
 #[test]
+fn it_can_be_told_to_end_with_the_pipes_of_its_parent() {
+    let scratch = Scratch::new();
+    let mut command = scratch.klamm("--ephemeral --brokers 3 --watch-stdin");
+    let mut broker = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let ready = BufReader::new(broker.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(ready.starts_with("klamm ready"), "{ready}");
+    assert_eq!(fs::read_dir(&scratch.0).unwrap().count(), 1);
+    drop((broker.stderr.take(), broker.stdin.take()));
+    assert!(broker.wait().unwrap().success());
+    assert_eq!(fs::read_dir(&scratch.0).unwrap().count(), 0);
+}
+
+#[test]
 fn a_signal_stops_it_cleanly_and_an_ephemeral_directory_goes() {
     for signal in [Signal::TERM, Signal::INT] {
         let scratch = Scratch::new();

@@ -62,6 +62,9 @@ pub(super) struct ServeArgs {
     /// Keep the data in a temporary directory, removed at exit
     #[arg(long, conflicts_with = "data_dir")]
     pub ephemeral: bool,
+    /// Stop when standard input closes, and so never outlive the program at the other end of that pipe
+    #[arg(long)]
+    pub watch_stdin: bool,
     /// Run N real nodes in this process, with ids 1 to N, on consecutive client ports
     #[arg(long, value_name = "N")]
     brokers: Option<u16>,

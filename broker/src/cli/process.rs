@@ -1,11 +1,11 @@
 //! What belongs to the process and not to a node: its runtime, its log, its descriptor limit and its signals.
 
-use std::io;
+use std::{io, thread};
 
 use anyhow::{Context, Result};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getpid, getrlimit, kill_process, setrlimit};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tracing::{Level, warn};
+use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -44,6 +44,16 @@ impl StopSignals {
         // A caught signal stays caught, so a write past `ulimit -f` fails like any other instead of killing the process.
         drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
+    }
+
+    /// A pipe closes however its writer ends, so this follows even a parent that got SIGKILL.
+    pub(super) fn terminate_when_stdin_closes(&self) -> io::Result<()> {
+        let watch = || {
+            _ = io::copy(&mut io::stdin(), &mut io::sink());
+            info!("standard input has closed");
+            kill_process(getpid(), rustix::process::Signal::TERM)
+        };
+        thread::Builder::new().name("stdin".into()).spawn(watch).map(drop)
     }
 
     /// The name of the next one.

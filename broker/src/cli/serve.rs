@@ -15,11 +15,14 @@ use crate::http::HttpServer;
 pub(super) fn run(args: ServeArgs) -> Result<()> {
     process::log_to_stderr();
     process::raise_descriptor_limit();
-    let ephemeral = args.ephemeral;
+    let ServeArgs { ephemeral, watch_stdin, .. } = args;
     let settings = args.into_settings()?;
     // HTTP and signals share the main thread. Nodes have threads of their own.
     process::block_on(async {
         let signals = StopSignals::catch().context("cannot catch signals")?;
+        if watch_stdin {
+            signals.terminate_when_stdin_closes().context("cannot watch standard input")?;
+        }
         if ephemeral { serve_ephemeral(settings, signals).await } else { serve(settings, signals).await }
     })
 }
