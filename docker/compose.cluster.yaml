@@ -1,5 +1,5 @@
 # Three nodes, each a broker and a controller. Clients on this machine use localhost:9092 to 9094, and other containers
-# klamm-1:19092 to klamm-3:19092.
+# klamm-1:19092 to klamm-3:19092. Prometheus is at localhost:9090, and Grafana at localhost:3000.
 name: klamm-cluster
 
 x-node: &node
@@ -42,6 +42,21 @@ services:
       <<: *settings
       KAFKA_NODE_ID: "3"
       KAFKA_ADVERTISED_LISTENERS: HOST://localhost:9094,DOCKER://klamm-3:19092
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./monitoring/prometheus.yaml:/etc/prometheus/prometheus.yml:ro"]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./monitoring/datasource.yaml:/etc/grafana/provisioning/datasources/klamm.yaml:ro
+      - ./monitoring/dashboard.json:/etc/grafana/klamm.json:ro
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/klamm.json
 
 volumes:
   data-1:

@@ -11,9 +11,11 @@ mod env;
 mod http;
 mod net;
 mod node;
+mod pattern;
 mod replica;
 #[doc(hidden)]
 pub mod simulation;
+mod stats;
 
 pub use cluster::{Cluster, StartError};
 pub use config::{Advertised, ConfigError, Settings, TopicSpec};

@@ -48,7 +48,7 @@ impl Door {
         let config =
             self.broker.get().map_or_else(|| self.config.clone(), |broker| broker.replicas.view().config.clone());
         let max = config.get(keys::MAX_CONNECTIONS) as usize;
-        if !is_for_followers && self.open.load(Ordering::Relaxed) >= max {
+        if !is_for_followers && self.stats.connections.load(Ordering::Relaxed) >= max {
             warn!("closing the connection from {remote}: max.connections is {max}");
             return Ok(());
         }
@@ -59,16 +59,16 @@ impl Door {
         }
 
         let id = ConnectionId(self.next_id.fetch_add(1, Ordering::Relaxed));
-        let peer = Peer { id, listener: listener.clone(), local, remote };
+        let peer = Peer { id, listener: listener.clone(), local, remote, software: Arc::default() };
         let connection = Connection::new(self.clone(), peer, socket);
         let door = self.clone();
-        self.open.fetch_add(1, Ordering::Relaxed);
+        self.stats.connections.fetch_add(1, Ordering::Relaxed);
         self.env.spawn(async move {
             let closed_by = connection.serve().await;
             if let Some(broker) = door.broker.get() {
                 broker.groups.connection_closed(id, closed_by);
             }
-            door.open.fetch_sub(1, Ordering::Relaxed);
+            door.stats.connections.fetch_sub(1, Ordering::Relaxed);
         });
         Ok(())
     }

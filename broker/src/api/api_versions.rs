@@ -2,11 +2,19 @@
 
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::api_versions::*;
+use klamm_protocol::messages::get_telemetry_subscriptions::GetTelemetrySubscriptionsRequest;
 use klamm_protocol::messages::produce::ProduceRequest;
-use klamm_protocol::messages::{Message, Request};
+use klamm_protocol::messages::push_telemetry::PushTelemetryRequest;
+use klamm_protocol::messages::{ApiKey, Message, Request};
 
-use super::Call;
+use super::call::Peer;
 use super::table::APIS;
+use super::{Call, Door};
+use crate::config::{BrokerConfig, keys};
+use crate::stats::telemetry::Software;
+
+/// Kafka too lists these only when something takes the reports.
+const TELEMETRY_APIS: [ApiKey; 2] = [GetTelemetrySubscriptionsRequest::KEY, PushTelemetryRequest::KEY];
 
 /// Each feature, and the one level that klamm has of it. Tools read `metadata.version` to learn which release they talk
 /// to, and 33 is what Kafka calls 4.4-IV2.
@@ -18,21 +26,27 @@ pub(super) const FEATURES: [(&str, i16); 4] = [
 ];
 
 pub(super) async fn handle(call: &Call<'_>, request: ApiVersionsRequest) -> ApiVersionsResponse {
-    match check_software(call.version, &request).and_then(|()| check_target(call, &request)) {
-        Ok(()) => supported(call.image().position() as i64),
+    match introduce(call.peer, call.version, &request).and_then(|()| check_target(call, &request)) {
+        Ok(()) => supported(call.config(), call.image().position() as i64),
         Err(error_code) => ApiVersionsResponse { error_code, ..Default::default() },
     }
 }
 
 /// The answer of a node that is still recovering, if it can give one. Some clients wait only a second for it.
-pub(super) fn while_starting(version: i16, request: &ApiVersionsRequest) -> Option<ApiVersionsResponse> {
+pub(super) fn while_starting(
+    door: &Door,
+    peer: &Peer,
+    version: i16,
+    request: &ApiVersionsRequest,
+) -> Option<ApiVersionsResponse> {
     let names_no_target = request.cluster_id.is_none() && request.node_id.known().is_none();
-    (names_no_target && check_software(version, request).is_ok()).then(|| supported(0))
+    (names_no_target && introduce(peer, version, request).is_ok()).then(|| supported(&door.config, 0))
 }
 
-fn supported(features_epoch: i64) -> ApiVersionsResponse {
+fn supported(config: &BrokerConfig, features_epoch: i64) -> ApiVersionsResponse {
     let mut api_keys: Vec<_> = APIS
         .iter()
+        .filter(|api| config.get(keys::TELEMETRY) || !TELEMETRY_APIS.contains(&api.key))
         .map(|api| ApiVersion {
             api_key: api.key.0,
             // Older librdkafka compresses only for a broker that lists Produce 0. Kafka lists it too, and refuses it.
@@ -67,9 +81,15 @@ pub(super) fn unsupported_version() -> ApiVersionsResponse {
     }
 }
 
-fn check_software(version: i16, request: &ApiVersionsRequest) -> Result<(), ErrorCode> {
-    let is_named = is_well_formed(&request.client_software_name) && is_well_formed(&request.client_software_version);
-    if version < 3 || is_named { Ok(()) } else { Err(ErrorCode::INVALID_REQUEST) }
+/// Takes note of the client's software, which it names from version 3.
+fn introduce(peer: &Peer, version: i16, request: &ApiVersionsRequest) -> Result<(), ErrorCode> {
+    let (name, release) = (&request.client_software_name, &request.client_software_version);
+    if is_well_formed(name) && is_well_formed(release) {
+        peer.software.get_or_init(|| Software::new(name, release));
+    } else if version >= 3 {
+        return Err(ErrorCode::INVALID_REQUEST);
+    }
+    Ok(())
 }
 
 fn check_target(call: &Call<'_>, request: &ApiVersionsRequest) -> Result<(), ErrorCode> {

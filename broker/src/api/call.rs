@@ -1,16 +1,20 @@
 //! What a handler has to work with.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use klamm_protocol::Uuid;
 use klamm_raft::metadata::{self, Image};
 use klamm_raft::quorum::Quorum;
+use tokio::time::Instant;
 
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
 use crate::net::{ConnectionId, ControllerLink};
 use crate::replica::{Replicas, View};
+use crate::stats::Stats;
+use crate::stats::telemetry::{Client, Software};
 
 /// The subsystems of one node.
 pub(crate) struct Broker {
@@ -21,6 +25,7 @@ pub(crate) struct Broker {
     pub replicas: Arc<Replicas>,
     pub groups: Arc<Groups>,
     pub transactions: Arc<Transactions>,
+    pub stats: Arc<Stats>,
 }
 
 /// One client connection.
@@ -31,6 +36,8 @@ pub(super) struct Peer {
     /// The address that the connection arrived on.
     pub local: SocketAddr,
     pub remote: SocketAddr,
+    /// What the client first said of itself in ApiVersions.
+    pub software: Arc<OnceLock<Software>>,
 }
 
 /// The circumstances of one request.
@@ -39,6 +46,10 @@ pub(super) struct Call<'a> {
     pub peer: &'a Peer,
     pub version: i16,
     pub client_id: &'a str,
+    /// When its turn came.
+    pub began: Instant,
+    /// The requests of its connection that had no reply by then, itself included.
+    pub in_flight: usize,
     /// As it was when the request's turn came. After a change of its own, a handler asks `replicas` for a newer one.
     pub view: Arc<View>,
 }
@@ -72,5 +83,10 @@ impl Call<'_> {
 
     pub(super) fn config(&self) -> &BrokerConfig {
         &self.view.config
+    }
+
+    /// The caller, as subscriptions to telemetry see it.
+    pub(super) fn client(&self, instance: Uuid) -> Client<'_> {
+        Client { instance, id: self.client_id, software: self.peer.software.get(), address: self.peer.remote }
     }
 }

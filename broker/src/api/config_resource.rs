@@ -7,12 +7,12 @@ use klamm_raft::controller::{ReplaceConfigs, Replaced, check_name};
 use klamm_raft::metadata::{ConfigResource, Configs};
 
 use super::Call;
-use crate::config::{Alteration, Edit, Owner};
+use crate::config::{Alteration, Edit, Owner, Subscription};
 
 /// A change starts again whenever another one to the same resource gets in first.
 const MAX_ATTEMPTS: usize = 1000;
 
-/// Groups, client metrics and loggers have no settings here, so Kafka's tools find them empty.
+/// Groups and loggers have no settings here, so Kafka's tools find them empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ResourceType {
     Topic = 2,
@@ -101,10 +101,18 @@ async fn alter(call: &Call<'_>, change: &Change, validate_only: bool) -> Result<
             Owner::Topic => view.image.topic(name).map(|topic| ConfigResource::Topic(topic.id)),
             Owner::Broker => Some(ConfigResource::Broker(node_id)),
             Owner::Cluster => Some(ConfigResource::Cluster),
+            Owner::Subscription => Some(ConfigResource::ClientMetrics(name.into())),
         };
-        let seen: Configs = resource.and_then(|resource| view.image.configs(resource)).cloned().unwrap_or_default();
+        let seen: Configs = resource.as_ref().and_then(|it| view.image.configs(it)).cloned().unwrap_or_default();
         // Kafka judges the settings before it looks for the topic.
         let wanted = alteration.apply(owner, &seen, &view.config)?;
+        if owner == Owner::Subscription
+            && seen.is_empty()
+            && view.image.client_metrics().len() >= Subscription::MAX_COUNT
+        {
+            let message = format!("A cluster cannot have more than {} subscriptions.", Subscription::MAX_COUNT);
+            return Err(ErrorCode::POLICY_VIOLATION.because(message));
+        }
         let no_topic = || ErrorCode::UNKNOWN_TOPIC_OR_PARTITION.because(format!("The topic '{name}' does not exist."));
         let command = ReplaceConfigs { resource: resource.ok_or_else(no_topic)?, seen, wanted };
         if validate_only || call.broker.controller.submit(command).await? == Replaced::Done {
@@ -132,9 +140,7 @@ fn owner(change: &Change, alteration: &Alteration, node_id: NodeId) -> Result<Op
             refuse_any(ErrorCode::INVALID_CONFIG, "klamm has no logger of this name")
         }
         (ResourceType::ClientMetrics, "") => Err(invalid_request("Subscription name can't be empty")),
-        (ResourceType::ClientMetrics, _) => {
-            refuse_any(ErrorCode::INVALID_REQUEST, "Unknown client metrics configuration")
-        }
+        (ResourceType::ClientMetrics, _) => Ok(Some(Owner::Subscription)),
         (ResourceType::Group, "") => Err(invalid_request("Default group resources are not allowed.")),
         (ResourceType::Group, _) => refuse_any(ErrorCode::INVALID_CONFIG, "Unknown group config name"),
     }

@@ -117,9 +117,12 @@ impl Connection {
     }
 
     async fn handle_requests(&mut self) -> Result<(), End> {
+        let mut in_flight = self.pending.replies.len();
         while self.pending.has_room() && !self.outbox.is_full() {
             let Some(frame) = self.inbox.take_frame().map_err(|cause| End::Refused(cause.to_string()))? else { break };
-            let encoder = match dispatch(&self.door, &self.peer, frame).await {
+            let outcome = dispatch(&self.door, &self.peer, frame, in_flight + 1).await;
+            in_flight += usize::from(!matches!(outcome, Outcome::None));
+            let encoder = match outcome {
                 Outcome::Now(encoder) => encoder,
                 Outcome::Later(mut reply) => match poll!(&mut reply) {
                     Poll::Ready(encoder) => encoder,

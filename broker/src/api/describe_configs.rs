@@ -1,4 +1,4 @@
-//! DescribeConfigs 1 to 4: the settings of topics, of this broker, and of the cluster's default, with their sources.
+//! DescribeConfigs 1 to 4: the settings of topics, this broker, the cluster and subscriptions, with their sources.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,7 +10,9 @@ use klamm_raft::controller::check_name;
 
 use super::Call;
 use super::config_resource::{ResourceType, check_own_id, invalid_request};
-use crate::config::{ConfigEntry, cluster_configs, describe_broker, describe_cluster_defaults, describe_topic};
+use crate::config::{
+    ConfigEntry, cluster_configs, describe_broker, describe_cluster_defaults, describe_subscription, describe_topic,
+};
 use crate::replica::View;
 
 pub(super) async fn handle(call: &Call<'_>, mut request: DescribeConfigsRequest) -> DescribeConfigsResponse {
@@ -64,7 +66,10 @@ impl Asked {
                 Err(invalid_request("Client metrics subscription name must not be empty"))
             }
             (ResourceType::Group, "") => Err(invalid_request("Group name must not be empty")),
-            (ResourceType::ClientMetrics | ResourceType::Group, _) => Ok(Vec::new()),
+            (ResourceType::ClientMetrics, name) => {
+                Ok(describe_subscription(image.client_metrics().get(name).unwrap_or(&Default::default())))
+            }
+            (ResourceType::Group, _) => Ok(Vec::new()),
         }
     }
 

@@ -38,7 +38,7 @@ pub(super) async fn handle(call: &Call<'_>, request: DescribeLogDirsRequest) -> 
 fn describe(name: String, replicas: impl Iterator<Item = Replica>) -> DescribeLogDirsTopic {
     let partitions = replicas.filter(Replica::is_local).map(|replica| DescribeLogDirsPartition {
         partition_index: replica.partition(),
-        partition_size: replica.figures().size_bytes as i64,
+        partition_size: replica.size_bytes() as i64,
         ..Default::default()
     });
     DescribeLogDirsTopic { name, partitions: partitions.collect() }

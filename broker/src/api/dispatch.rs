@@ -6,12 +6,14 @@ use klamm_protocol::identify::{IdentifyRequest, IdentifyResponse};
 use klamm_protocol::messages::Request;
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::wire::Reader;
+use tokio::time::Instant;
 
 use super::call::Peer;
 use super::encode::{Outcome, encode};
+use super::measure::Stopwatch;
 use super::{Call, Door, api_versions, table};
 
-pub(super) async fn dispatch(door: &Door, peer: &Peer, frame: Bytes) -> Outcome {
+pub(super) async fn dispatch(door: &Door, peer: &Peer, frame: Bytes, in_flight: usize) -> Outcome {
     let mut reader = Reader::sharing(&frame);
     let RequestHeader { key, version, correlation_id, client_id } = match RequestHeader::read(&mut reader) {
         Ok(header) => header,
@@ -33,14 +35,18 @@ pub(super) async fn dispatch(door: &Door, peer: &Peer, frame: Bytes) -> Outcome 
     }
     if !door.broker.initialized() && key == ApiVersionsRequest::KEY {
         let request = read_request(version, &mut Reader::new(reader.rest()));
-        if let Some(response) = request.ok().and_then(|request| api_versions::while_starting(version, &request)) {
+        if let Some(response) =
+            request.ok().and_then(|request| api_versions::while_starting(door, peer, version, &request))
+        {
             return encode::<ApiVersionsRequest>(version, correlation_id, response.into());
         }
     }
     let broker = door.broker.wait().await;
-    let call = Call { broker, peer, version, client_id: &client_id, view: broker.replicas.view() };
-    match (api.serve)(&call, correlation_id, &mut reader) {
+    let began = Instant::now();
+    let call = Call { broker, peer, version, client_id: &client_id, began, in_flight, view: broker.replicas.view() };
+    let stopwatch = Stopwatch { stats: broker.stats.clone(), api, started: began };
+    stopwatch.stop_with(match (api.serve)(&call, correlation_id, &mut reader) {
         Ok(handling) => handling.await,
         Err(cause) => Outcome::Close(format!("{}, which is malformed: {cause}", describe())),
-    }
+    })
 }

@@ -1,7 +1,7 @@
 //! What all connections of a node share. It is there before the node has recovered, so that clients can connect.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::AtomicU64;
 
 use klamm_protocol::Uuid;
 use tokio::sync::SetOnce;
@@ -10,6 +10,7 @@ use super::Broker;
 use crate::config::{BrokerConfig, keys};
 use crate::env::Env;
 use crate::net::Budget;
+use crate::stats::Stats;
 
 /// For the large frames of all connections together, unless `queued.max.request.bytes` says otherwise.
 const DEFAULT_BUDGET_BYTES: usize = 256 << 20;
@@ -17,21 +18,21 @@ const DEFAULT_BUDGET_BYTES: usize = 256 << 20;
 pub(crate) struct Door {
     /// Tells this run of the node from every other.
     pub incarnation: Uuid,
+    pub stats: Arc<Stats>,
     pub(super) env: Env,
     /// The settings that the node started with.
     pub(super) config: BrokerConfig,
     pub(super) broker: SetOnce<Arc<Broker>>,
     pub(super) budget: Budget,
     pub(super) next_id: AtomicU64,
-    pub(super) open: AtomicUsize,
 }
 
 impl Door {
     pub(crate) fn new(env: Env, config: BrokerConfig) -> Arc<Self> {
         let configured = usize::try_from(config.get(keys::QUEUED_MAX_REQUEST_BYTES)).ok();
         let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
-        let incarnation = env.random.uuid();
-        Arc::new(Self { incarnation, env, config, broker: SetOnce::new(), budget, next_id: 0.into(), open: 0.into() })
+        let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config)));
+        Arc::new(Self { incarnation, stats, env, config, broker: SetOnce::new(), budget, next_id: 0.into() })
     }
 
     /// Lets the requests in that have waited, and all later ones.

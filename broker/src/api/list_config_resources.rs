@@ -1,4 +1,4 @@
-//! ListConfigResources 0 to 1: the topics and brokers. Version 0 lists only client metrics, of which there are none.
+//! ListConfigResources 0 to 1: topics, brokers and subscriptions to client metrics. Version 0 lists only the last.
 
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::list_config_resources::*;
@@ -29,6 +29,7 @@ fn names(image: &Image, resource_type: ResourceType) -> Vec<String> {
         ResourceType::Broker | ResourceType::BrokerLogger => {
             image.brokers().map(|broker| broker.id.to_string()).collect()
         }
-        ResourceType::ClientMetrics | ResourceType::Group => Vec::new(),
+        ResourceType::ClientMetrics => image.client_metrics().keys().cloned().collect(),
+        ResourceType::Group => Vec::new(),
     }
 }

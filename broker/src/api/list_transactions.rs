@@ -5,8 +5,8 @@ use klamm_protocol::messages::list_transactions::*;
 use klamm_protocol::{ErrorCode, ProducerId};
 
 use super::{Call, Reply};
-use crate::coordinator::Pattern;
 use crate::coordinator::txn::{Filter, is_status};
+use crate::pattern::Pattern;
 
 pub(super) async fn handle(call: &Call<'_>, request: ListTransactionsRequest) -> Reply<ListTransactionsResponse> {
     let failure = |error_code| ListTransactionsResponse { error_code, ..Default::default() };

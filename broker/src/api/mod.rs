@@ -9,6 +9,7 @@ mod dispatch;
 mod door;
 mod encode;
 mod hints;
+mod measure;
 mod patience;
 mod reply;
 mod table;
@@ -81,6 +82,10 @@ mod describe_acls;
 mod describe_configs;
 mod incremental_alter_configs;
 mod list_config_resources;
+
+// Clients' own metrics.
+mod get_telemetry_subscriptions;
+mod push_telemetry;
 
 pub(crate) use call::Broker;
 use call::Call;

@@ -96,6 +96,9 @@ apis! {
     describe_acls: DescribeAclsRequest,
     create_acls: CreateAclsRequest,
     delete_acls: DeleteAclsRequest,
+
+    get_telemetry_subscriptions: GetTelemetrySubscriptionsRequest,
+    push_telemetry: PushTelemetryRequest,
 }
 
 pub(super) fn find(key: ApiKey) -> Option<&'static Api> {

@@ -7,7 +7,9 @@ use futures_executor::block_on;
 use futures_util::future::{select_all, try_join_all};
 use klamm_raft::quorum::{Address, Controller};
 
-pub(crate) use observer::{NodeFigures, Observer, PartitionFigures};
+pub(crate) use observer::{
+    BrokerFigures, Busiest, Logs, NodeFigures, Observer, PartitionFigures, Sums, Survey, TopicFigures,
+};
 
 use self::life::{Life, Stop};
 use crate::config::{ConfigError, NodeConfig, Settings, record_count};

@@ -1,4 +1,4 @@
-//! The rules for changing a topic's or a broker's settings while running, with Kafka's codes and messages.
+//! The rules for changing settings while running, with Kafka's codes and messages.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::metadata::Configs;
 
 use super::{
-    BrokerConfig, broker, keys,
+    BrokerConfig, Subscription, broker, client_metrics, keys,
     setting::{Scope, Setting},
     validate_topic_overrides,
     value::{Kind, split_list},
@@ -22,6 +22,7 @@ pub(crate) enum Owner {
     Broker,
     /// The default for all brokers.
     Cluster,
+    Subscription,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +69,7 @@ impl Alteration {
         }
         match owner {
             Owner::Topic => validate_topic_overrides(broker, &wanted)?,
+            Owner::Subscription => drop(Subscription::parse(&wanted)?),
             Owner::Broker | Owner::Cluster => {
                 validate_dynamic(owner, &wanted)?;
                 self.check_min_insync_replicas(owner, current, &wanted)?;
@@ -93,7 +95,11 @@ impl Alteration {
 
 /// The items that a list has before it is edited. As in Kafka, one that is unset starts from its built-in default.
 fn current_list(owner: Owner, name: &str, current: &Configs, verb: &str) -> Result<Vec<String>, ApiError> {
-    let setting = if owner == Owner::Topic { keys::topic_row(name).copied() } else { broker::find(name) };
+    let setting = match owner {
+        Owner::Topic => keys::topic_row(name).copied(),
+        Owner::Broker | Owner::Cluster => broker::find(name),
+        Owner::Subscription => client_metrics::SETTINGS.into_iter().find(|setting| setting.name == name),
+    };
     let message = match setting {
         Some(Setting { kind: Kind::List, default, .. }) => {
             return Ok(split_list(current.get(name).map(String::as_str).or(default).unwrap_or_default()));

@@ -20,6 +20,7 @@ pub(crate) enum Source {
     DynamicCluster = 3,
     Static = 4,
     Default = 5,
+    Subscription = 7,
 }
 
 /// The values that one source sets, by name.

@@ -7,7 +7,7 @@ use klamm_raft::metadata::Configs;
 use super::{
     BrokerConfig,
     broker::{self, Source},
-    inert,
+    client_metrics, inert,
     keys::TABLE,
     setting::{Scope, Setting},
     topic::overridden,
@@ -69,6 +69,16 @@ pub(crate) fn describe_broker(broker: &BrokerConfig) -> Vec<ConfigEntry> {
 pub(crate) fn describe_cluster_defaults(broker: &BrokerConfig, cluster: &Configs) -> Vec<ConfigEntry> {
     let any_broker = broker.with_dynamic(cluster, &Configs::new());
     cluster.keys().map(|name| broker_entry(&any_broker, name, broker::find(name))).collect()
+}
+
+/// Every setting of a subscription to clients' telemetry, in order of name.
+pub(crate) fn describe_subscription(configs: &Configs) -> Vec<ConfigEntry> {
+    let describe = |setting: &Setting| {
+        let (name, value) = (setting.name, client_metrics::value(setting, configs).ok()?);
+        let own = Synonym { name: name.into(), value: value.text(), source: Source::Subscription };
+        Some(entry(name, Some(setting), &value, configs.contains_key(name).then_some(own).into_iter().collect()))
+    };
+    client_metrics::SETTINGS.iter().filter_map(describe).collect()
 }
 
 fn broker_entry(broker: &BrokerConfig, name: &str, setting: Option<Setting>) -> ConfigEntry {

@@ -93,6 +93,17 @@ settings! {
     HTTP_PORT: i32 = fixed("klamm.http.port").default("9404").between(0, 65535);
     /// More host names under which the console and the JSON routes answer.
     HTTP_ALLOWED_HOSTS: Vec<String> = fixed("klamm.http.allowed.hosts").default("");
+    /// With more replicas than this in the process, a scrape gives only the busiest. It also bounds the topics, groups
+    /// and committed offsets in a scrape.
+    METRICS_MAX_PARTITIONS: i32 = fixed("klamm.metrics.max.partitions").default("10000").at_least(1);
+    /// The producers that a node keeps figures for, and the clients whose telemetry it takes.
+    METRICS_MAX_CLIENTS: i32 = fixed("klamm.metrics.max.clients").default("1000").at_least(1);
+    /// Whether clients are asked for their own metrics (KIP-714).
+    TELEMETRY: bool = fixed("klamm.telemetry").default("false").friendly("true");
+    /// How often Java clients report the metrics that klamm asks for unbidden.
+    TELEMETRY_INTERVAL_MS: i32 = fixed("klamm.telemetry.interval.ms").default("2000").between(100, HOUR_MS);
+    /// The largest report of a client's metrics.
+    TELEMETRY_MAX_BYTES: i32 = fixed("telemetry.max.bytes").default("1048576").at_least(1);
 
     /// The largest request. A larger one closes its connection.
     SOCKET_REQUEST_MAX_BYTES: i32 = fixed("socket.request.max.bytes").default("104857600").at_least(1);

@@ -7,6 +7,7 @@ mod address;
 mod alter;
 mod broker;
 mod brokers;
+mod client_metrics;
 mod describe;
 mod error;
 mod inert;
@@ -30,7 +31,8 @@ pub(crate) use self::{
     alter::{Alteration, Edit, Owner},
     broker::{BrokerConfig, cluster_configs},
     brokers::record_count,
-    describe::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_topic},
+    client_metrics::{Selector, Subscription},
+    describe::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_subscription, describe_topic},
     listeners::Listener,
     node::{HttpConfig, NodeConfig},
     quorum::QuorumConfig,

@@ -7,11 +7,9 @@ mod fakes;
 pub(crate) mod group;
 mod machine;
 mod memory;
-mod pattern;
 pub(crate) mod txn;
 mod versioned;
 
 pub(crate) use driver::partition_for;
 pub(crate) use group::Groups;
-pub(crate) use pattern::Pattern;
 pub(crate) use txn::Transactions;

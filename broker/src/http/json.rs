@@ -62,7 +62,6 @@ impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for JsonBody<T> {
 }
 
 /// A request's query string.
-#[allow(dead_code)]
 pub(super) struct Params<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {

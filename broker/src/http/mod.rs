@@ -1,10 +1,10 @@
 //! The HTTP port, one for a process: metrics and health.
 
+mod advice;
 mod guard;
 mod json;
 mod metrics;
 mod routes;
-mod series;
 mod server;
 
 pub(crate) use server::HttpServer;

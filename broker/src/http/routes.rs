@@ -1,20 +1,16 @@
 //! What each path answers.
 
-use std::convert::Infallible;
 use std::sync::{Arc, OnceLock};
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{Query, State};
-use axum::http::{Method, StatusCode, Uri, header};
+use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use futures_util::stream;
-use serde::Deserialize;
 
 use super::guard::guard;
 use super::json::JsonError;
-use super::metrics;
+use super::{advice, metrics};
 use crate::cluster::Observer;
 
 /// The cluster, once it has started.
@@ -25,6 +21,7 @@ const NOT_READY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "not rea
 pub(super) fn router(observed: Observed, host_names: &[String]) -> Router {
     let guarded = Router::new()
         // Routes that are added here are guarded.
+        .merge(advice::router())
         .method_not_allowed_fallback(wrong_method)
         .fallback(unknown_path);
     // Scrapers and probes come under any host name.
@@ -48,14 +45,7 @@ async fn readiness(State(observed): State<Observed>) -> (StatusCode, &'static st
     if observed.get().is_some_and(Observer::is_ready) { (StatusCode::OK, "ready\n") } else { NOT_READY }
 }
 
-#[derive(Deserialize)]
-struct Filter {
-    topic: Option<String>,
-}
-
-async fn scrape(State(observed): State<Observed>, Query(filter): Query<Filter>) -> Response {
+async fn scrape(State(observed): State<Observed>, Query(filter): Query<metrics::Filter>) -> Response {
     let Some(observer) = observed.get().cloned() else { return NOT_READY.into_response() };
-    let chunks = metrics::scrape(observer, filter.topic);
-    let body = Body::from_stream(stream::iter(chunks.map(Ok::<_, Infallible>)));
-    ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], body).into_response()
+    metrics::scrape(observer, filter).await
 }

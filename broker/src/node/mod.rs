@@ -50,8 +50,13 @@ impl Node {
         &self.quorum
     }
 
+    /// `None` on a node that is only a controller.
+    pub(crate) fn broker(&self) -> Option<&Arc<Broker>> {
+        self.serving.as_ref().map(|serving| &serving.broker)
+    }
+
     pub(crate) fn replicas(&self) -> Option<&Arc<Replicas>> {
-        self.serving.as_ref().map(|serving| &serving.broker.replicas)
+        self.broker().map(|broker| &broker.replicas)
     }
 
     /// Ends with the cause once the node must not go on.

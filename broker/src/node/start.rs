@@ -106,6 +106,7 @@ async fn start_broker(
         replicas,
         groups,
         transactions,
+        stats: door.stats.clone(),
     });
     env.spawn(images::follow(broker.clone(), images, applied));
     door.open(broker.clone());

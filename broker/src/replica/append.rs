@@ -50,7 +50,7 @@ impl Replica {
             written.sync_due = written.sync_due.max(stored.end_offset);
         }
         if !stored.is_duplicate {
-            written.traffic.count_in(&header);
+            written.count_in(&header, now);
             if let Some(leading) = &mut slot.leading {
                 leading.followers.appended(stored.base_offset, Instant::now());
             }

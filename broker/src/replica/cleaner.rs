@@ -1,11 +1,12 @@
 //! When the store compacts its logs, and what it must know of their other replicas.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use klamm_protocol::TopicPartition;
 use klamm_storage::{Cleaner, LogId, Store};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::Replicas;
 use crate::config::keys;
@@ -53,7 +54,11 @@ impl Replicas {
             };
             work(&replicas.shared.store, &cleaner)
         };
-        self.shared.env.threads.run(round).await
+        let began = Instant::now();
+        let outcome = self.shared.env.threads.run(round).await;
+        self.activity.cleaner_rounds.fetch_add(1, Relaxed);
+        self.activity.cleaner_micros.fetch_add(began.elapsed().as_micros() as u64, Relaxed);
+        outcome
     }
 
     /// Followers ask this too, since any of them may be the leader that an absent replica comes back to.

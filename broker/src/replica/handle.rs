@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, TopicPartition};
-use klamm_storage::{Ended, Error, Generation, LogId, Offsets, Read, ReadError, Slice, Wait};
+use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, Timestamp, TopicPartition};
+use klamm_storage::{Ended, Error, Generation, Log, LogId, Offsets, Read, ReadError, Slice, Wait};
 use parking_lot::MutexGuard;
 use tracing::error;
 
-use super::slot::{Figures, ReplicaState, Role, Run, Slot, Written};
+use super::figures::Figures;
+use super::slot::{ReplicaState, Role, Run, Slot, Written};
 use super::watch::{Horizon, Isolation, Woken};
 
 /// This node's part in one partition.
@@ -81,8 +82,13 @@ impl Replica {
         })
     }
 
-    pub(crate) fn figures(&self) -> Figures {
-        self.lock().figures()
+    /// `None` where this node holds no replica.
+    pub(crate) fn figures(&self, now: Timestamp) -> Option<Figures> {
+        self.lock().figures(now)
+    }
+
+    pub(crate) fn size_bytes(&self) -> u64 {
+        self.lock().log().map_or(0, Log::size_bytes)
     }
 
     /// Where this node leads, how many offsets each follower is behind.

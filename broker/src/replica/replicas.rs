@@ -14,6 +14,7 @@ use tokio::sync::Notify;
 
 use super::assign::Consequences;
 use super::fetch::Sessions;
+use super::figures::Activity;
 use super::follow::Fetchers;
 use super::isr::Agenda;
 use super::slot::{Run, Shared};
@@ -38,6 +39,7 @@ pub(crate) struct Replication {
 
 pub(crate) struct Replicas {
     pub replication: Replication,
+    pub activity: Activity,
     pub(super) shared: Arc<Shared>,
     pub(super) sessions: Sessions,
     pub(super) maintenance_due: Arc<Notify>,
@@ -65,6 +67,7 @@ impl Replicas {
         };
         let replicas = Arc::new(Self {
             replication: Replication::default(),
+            activity: Activity::default(),
             shared: Arc::new(Shared { env, node, broker_epoch, dir, store, agenda, roles: RwLock::new(()) }),
             sessions: Sessions::new(config),
             maintenance_due,

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use klamm_protocol::records::BatchHeader;
-use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, TopicId};
+use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex, Timestamp, TopicId};
 use klamm_raft::metadata::BrokerEpoch;
 use klamm_storage::{DataDir, Log, Offsets, Store};
 use parking_lot::{Mutex, RwLock};
 
+use super::figures::{Heat, Traffic};
 use super::isr::{Agenda, Leading};
 use super::watch::Watchers;
 use crate::config::TopicConfig;
@@ -64,26 +65,7 @@ pub(super) struct Written {
     pub sync_due: Offset,
     pub syncing: bool,
     pub traffic: Traffic,
-}
-
-/// Counted since the node started.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Traffic {
-    pub records_in: u64,
-    pub batches_in: u64,
-    pub bytes_in: u64,
-    /// To consumers.
-    pub bytes_out: u64,
-}
-
-/// What the metrics say about one replica.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Figures {
-    pub log_start_offset: Offset,
-    pub log_end_offset: Offset,
-    pub high_watermark: Offset,
-    pub size_bytes: u64,
-    pub traffic: Traffic,
+    pub heat: Heat,
 }
 
 /// What the simulator checks.
@@ -151,30 +133,15 @@ impl Slot {
         *offsets = log.offsets();
         moved
     }
-
-    pub(super) fn figures(&self) -> Figures {
-        let Some(written) = &self.written else { return Figures::default() };
-        let offsets = written.log.offsets();
-        Figures {
-            log_start_offset: offsets.start,
-            log_end_offset: offsets.end,
-            high_watermark: offsets.high_watermark,
-            size_bytes: written.log.size_bytes(),
-            traffic: written.traffic,
-        }
-    }
 }
 
 impl Written {
     pub(super) fn new(log: Log) -> Box<Self> {
-        Box::new(Self { log, sync_due: Offset(0), syncing: false, traffic: Traffic::default() })
+        Box::new(Self { log, sync_due: Offset(0), syncing: false, traffic: Traffic::default(), heat: Heat::default() })
     }
-}
 
-impl Traffic {
-    pub(super) fn count_in(&mut self, batch: &BatchHeader) {
-        self.records_in += batch.record_count as u64;
-        self.batches_in += 1;
-        self.bytes_in += batch.size_bytes() as u64;
+    pub(super) fn count_in(&mut self, batch: &BatchHeader, now: Timestamp) {
+        self.traffic.count_in(batch);
+        self.heat.add(batch.size_bytes(), now);
     }
 }

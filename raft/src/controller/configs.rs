@@ -1,5 +1,6 @@
-//! Changing the settings of a topic, a broker or the whole cluster.
+//! Changing the settings of a topic, a broker, the whole cluster or a subscription.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use klamm_protocol::wire::{DecodeError, Reader, Writer};
@@ -48,28 +49,33 @@ impl Command for ReplaceConfigs {
     fn check(&self, image: &Image) -> Result<(), ApiError> {
         match self.resource {
             ConfigResource::Topic(id) => topic_by_id(image, id).map(drop),
-            ConfigResource::Broker(_) | ConfigResource::Cluster => Ok(()),
+            ConfigResource::Broker(_) | ConfigResource::Cluster | ConfigResource::ClientMetrics(_) => Ok(()),
         }
     }
 
     fn apply(&self, image: &mut Image) -> Result<Replaced, ApiError> {
         self.check(image)?;
-        if image.configs(self.resource) != Some(&self.seen) {
+        if image.configs(&self.resource) != Some(&self.seen) {
             return Ok(Replaced::Stale);
         }
         let configs = self.wanted.clone();
-        match self.resource {
-            ConfigResource::Topic(id) => configure_topic(image, id, configs)?,
-            ConfigResource::Broker(id) if configs.is_empty() => {
-                Arc::make_mut(&mut image.broker_configs).remove(&id);
-            }
-            ConfigResource::Broker(id) => {
-                Arc::make_mut(&mut image.broker_configs).insert(id, configs);
-            }
+        match &self.resource {
+            ConfigResource::Topic(id) => configure_topic(image, *id, configs)?,
+            ConfigResource::Broker(id) => keep_unless_empty(&mut image.broker_configs, id, configs),
+            ConfigResource::ClientMetrics(name) => keep_unless_empty(&mut image.client_metrics, name, configs),
             ConfigResource::Cluster => configure_cluster(image, |image| image.cluster_configs = Arc::new(configs)),
         }
         Ok(Replaced::Done)
     }
+}
+
+fn keep_unless_empty<K: Clone + Ord>(all: &mut Arc<BTreeMap<K, Configs>>, owner: &K, configs: Configs) {
+    let all = Arc::make_mut(all);
+    if configs.is_empty() {
+        all.remove(owner)
+    } else {
+        all.insert(owner.clone(), configs)
+    };
 }
 
 /// Puts the active controller's static settings into the log, so that every node applies the same ones.

@@ -7,10 +7,12 @@ use klamm_protocol::{NodeId, TopicId};
 /// Values by key, as users wrote them. The broker gives them their meaning.
 pub type Configs = BTreeMap<String, String>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ConfigResource {
     Topic(TopicId),
     Broker(NodeId),
     /// The default for all brokers.
     Cluster,
+    /// A subscription to clients' telemetry, by its name. It exists while it has a setting.
+    ClientMetrics(String),
 }

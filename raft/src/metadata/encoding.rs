@@ -27,10 +27,7 @@ impl Wire for Image {
         writer.put(&self.defaults);
         map::put(writer, &self.brokers);
         map::put(writer, &self.cluster_configs);
-        put_each(writer, self.broker_configs.iter(), |writer, (id, configs)| {
-            writer.put(id);
-            map::put(writer, configs);
-        });
+        put_owned_configs(writer, self);
         let mut numbers = BTreeMap::new();
         put_each(writer, self.topics(), |writer, topic| put_topic(writer, topic, &mut numbers));
     }
@@ -43,11 +40,32 @@ impl Wire for Image {
         image.defaults = reader.get()?;
         image.brokers = Arc::new(map::get(reader)?);
         image.cluster_configs = Arc::new(map::get(reader)?);
-        image.broker_configs = Arc::new(get_each(reader, |reader| Ok((reader.get()?, map::get(reader)?)))?);
+        get_owned_configs(reader, &mut image)?;
         let mut numbered = Vec::new();
         get_each(reader, |reader| get_topic(reader, &mut numbered, &mut image.pool).map(|topic| image.put_topic(topic)))
             .map(|()| image)
     }
+}
+
+/// One list: a broker's settings behind its id, and a subscription's behind no id and its name.
+fn put_owned_configs(writer: &mut Writer, image: &Image) {
+    let of_brokers = image.broker_configs.iter().map(|(id, configs)| (*id, None, configs));
+    let of_subscriptions = image.client_metrics.iter().map(|(name, configs)| (NodeId::NONE, Some(name), configs));
+    put_each(writer, Vec::from_iter(of_brokers.chain(of_subscriptions)).into_iter(), |writer, (id, name, configs)| {
+        writer.put(&id);
+        name.into_iter().for_each(|name| writer.put(name));
+        map::put(writer, configs);
+    });
+}
+
+fn get_owned_configs(reader: &mut Reader<'_>, image: &mut Image) -> Result<(), DecodeError> {
+    get_each(reader, |reader| {
+        match reader.get::<NodeId>()?.known() {
+            Some(id) => Arc::make_mut(&mut image.broker_configs).insert(id, map::get(reader)?),
+            None => Arc::make_mut(&mut image.client_metrics).insert(reader.get()?, map::get(reader)?),
+        };
+        Ok(())
+    })
 }
 
 /// Four varints a partition. The last numbers its replicas, which are spelled out where that number first appears.
@@ -150,6 +168,10 @@ impl Wire for ConfigResource {
                 writer.put(&2u8);
                 writer.put(id);
             }
+            Self::ClientMetrics(name) => {
+                writer.put(&3u8);
+                writer.put(name);
+            }
         }
     }
 
@@ -158,6 +180,7 @@ impl Wire for ConfigResource {
             0 => Ok(Self::Cluster),
             1 => reader.get().map(Self::Broker),
             2 => reader.get().map(Self::Topic),
+            3 => reader.get().map(Self::ClientMetrics),
             _ => Err(DecodeError::Invalid("settings belong to an unknown kind of resource")),
         }
     }

@@ -22,6 +22,7 @@ pub struct Image {
     pub(crate) defaults: Policy,
     pub(crate) cluster_configs: Arc<Configs>,
     pub(crate) broker_configs: Arc<BTreeMap<NodeId, Configs>>,
+    pub(crate) client_metrics: Arc<BTreeMap<String, Configs>>,
     pub(crate) next_producer_id: ProducerId,
     pub(super) topics_by_id: OrdMap<TopicId, Arc<Topic>>,
     topics_by_name: OrdMap<Arc<str>, Arc<Topic>>,
@@ -43,6 +44,7 @@ impl Image {
             defaults: Policy::default(),
             cluster_configs: Arc::default(),
             broker_configs: Arc::default(),
+            client_metrics: Arc::default(),
             next_producer_id: ProducerId(0),
             topics_by_id: OrdMap::new(),
             topics_by_name: OrdMap::new(),
@@ -112,12 +114,18 @@ impl Image {
         self.broker_configs.get(&id).unwrap_or(&NO_CONFIGS)
     }
 
+    /// The settings of each subscription, by its name. Images share the map until it changes.
+    pub fn client_metrics(&self) -> &Arc<BTreeMap<String, Configs>> {
+        &self.client_metrics
+    }
+
     /// `None` for a topic that does not exist.
-    pub fn configs(&self, resource: ConfigResource) -> Option<&Configs> {
+    pub fn configs(&self, resource: &ConfigResource) -> Option<&Configs> {
         match resource {
-            ConfigResource::Topic(id) => self.topic_by_id(id).map(|topic| &*topic.configs),
-            ConfigResource::Broker(id) => Some(self.broker_configs(id)),
+            ConfigResource::Topic(id) => self.topic_by_id(*id).map(|topic| &*topic.configs),
+            ConfigResource::Broker(id) => Some(self.broker_configs(*id)),
             ConfigResource::Cluster => Some(self.cluster_configs()),
+            ConfigResource::ClientMetrics(name) => Some(self.client_metrics.get(name).unwrap_or(&NO_CONFIGS)),
         }
     }
 

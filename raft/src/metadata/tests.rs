@@ -75,7 +75,9 @@ fn a_snapshot_holds_everything_and_keeps_replicas_shared() {
     CreateTopic { configs: configs(&[("k", "v")]), ..create("a.b", 2000, 2) }.apply(&mut image).unwrap();
     create("c", 1, 1).apply(&mut image).unwrap();
     register(2).apply(&mut image).unwrap();
-    for resource in [ConfigResource::Cluster, ConfigResource::Broker(NodeId(9))] {
+    for resource in
+        [ConfigResource::Cluster, ConfigResource::Broker(NodeId(9)), ConfigResource::ClientMetrics("all".into())]
+    {
         let replace = ReplaceConfigs { resource, seen: Configs::new(), wanted: configs(&[("ключ", "")]) };
         assert_eq!(replace.apply(&mut image), Ok(Replaced::Done));
     }

@@ -19,8 +19,11 @@ struct Compose {
 
 #[derive(Deserialize)]
 struct Service {
+    /// Of what is not built here, and so is no node.
+    image: Option<String>,
     /// Each is `ADDRESS:PUBLISHED:PORT`.
     ports: Vec<String>,
+    #[serde(default)]
     environment: BTreeMap<String, String>,
 }
 
@@ -63,7 +66,7 @@ fn up(file: &str, client_ports: &[&str]) -> Result<(Vec<Process>, String, TempDi
     let Compose { services } = serde_norway::from_value(yaml)?;
     let (mut network, volumes) = (Network { services: &services, ports: BTreeMap::new() }, tempdir()?);
     let mut processes = Vec::new();
-    for (name, service) in &services {
+    for (name, service) in services.iter().filter(|(_, service)| service.image.is_none()) {
         let mut command = klamm!();
         command.env("KAFKA_LOG_DIR", volumes.path().join(name));
         command.env("KAFKA_KLAMM_HTTP_PORT", network.port(name, HTTP_PORT).to_string());

@@ -4,6 +4,7 @@ mod compaction;
 mod compose;
 mod failover;
 mod forming;
+mod lag;
 mod load;
 mod nodes;
 mod one_process;

@@ -20,8 +20,9 @@ struct Suite {
 
 const JAVA_TOOLS: &[&str] = &["java", "mvn"];
 
-const SUITES: [Suite; 7] = [
+const SUITES: [Suite; 8] = [
     Suite { name: "rust", tools: &["cargo", "script"], run: rust },
+    Suite { name: "prometheus", tools: &["cargo", "prometheus", "promtool"], run: prometheus },
     Suite { name: "java", tools: JAVA_TOOLS, run: |binary| java(binary, 1) },
     Suite { name: "java-cluster", tools: JAVA_TOOLS, run: |binary| java(binary, 3) },
     Suite { name: "python", tools: &["python3"], run: python },
@@ -80,6 +81,11 @@ pub(crate) fn conformance(subject: &Subject) -> Result<()> {
 fn rust(_: &Path) -> Result<()> {
     let sh = project::shell("")?;
     Ok(cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?)
+}
+
+fn prometheus(_: &Path) -> Result<()> {
+    let sh = project::shell("")?;
+    Ok(cmd!(sh, "cargo test --locked --workspace --test http -- --ignored").run()?)
 }
 
 fn java(binary: &Path, nodes: usize) -> Result<()> {

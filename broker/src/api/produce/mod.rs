@@ -3,16 +3,18 @@
 //! With acks=0 there is no reply, and an error closes the connection. Otherwise the reply waits for each batch's commit.
 //! A transaction's first batch in a partition waits for its coordinator, which from version 12 also adds the partition.
 
+mod tally;
 mod transactional;
 
 use std::time::Duration;
 
 use klamm_protocol::messages::produce::*;
-use klamm_protocol::records::{Accepted, Batch, BatchRules, Rejection};
+use klamm_protocol::records::{Accepted, Batch, BatchRules, Rejection, Sent};
 use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
 use klamm_raft::metadata::is_internal;
 use tokio::time::{Instant, timeout_at};
 
+use self::tally::Tally;
 use super::call::Peer;
 use super::hints::Hints;
 use super::{Broker, Call, Reply};
@@ -34,19 +36,21 @@ struct Checked<'a> {
     topic: &'a LocalTopic,
     replica: Replica,
     batch: Batch,
+    sent: Sent,
 }
 
 /// The response so far, and the batches in it that have yet to commit.
-#[derive(Default)]
 struct Progress {
     response: ProduceResponse,
     uncommitted: Vec<(Place, Commit)>,
+    tally: Tally,
 }
 
 pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<ProduceResponse> {
     let is_stalled = !call.broker.replicas.uncongested().await;
     let (now, acks, id) = (call.broker.env.clock.now(), request.acks, request.transactional_id.as_deref());
-    let (mut progress, mut unverified) = (Progress::default(), Vec::new());
+    let mut progress = Progress { response: Default::default(), uncommitted: Vec::new(), tally: Tally::new(call) };
+    let mut unverified = Vec::new();
     for TopicProduceData { name, topic_id, partition_data } in request.topic_data {
         let by_id = call.version >= FIRST_VERSION_WITH_TOPIC_IDS;
         let topic = if by_id { call.view.topic_by_id(topic_id) } else { call.view.topic(&name) };
@@ -68,9 +72,8 @@ pub(super) async fn handle(call: &Call<'_>, request: ProduceRequest) -> Reply<Pr
             };
             match checked.await {
                 Ok((Origin::Transaction(Some(token)), checked)) => unverified.push((place, checked, token)),
-                checked => {
-                    progress.note(place, checked.and_then(|(origin, checked)| checked.append(origin, acks, now)))
-                }
+                Ok((origin, checked)) => progress.append(place, checked, origin, acks, now),
+                Err(rejection) => progress.note(place, Err(rejection)),
             }
         }
     }
@@ -105,29 +108,31 @@ async fn check<'a>(
         return Err(ErrorCode::INVALID_TOPIC_EXCEPTION.because("clients may not write to an internal topic").into());
     }
     let (rules, records) = (rules(call, topic, now), data.records.unwrap_or_default().into_bytes());
-    let Accepted { batch, .. } = match rules.check_within(records.clone(), INLINE_DECOMPRESSED_BYTES)? {
+    let Accepted { batch, sent } = match rules.check_within(records.clone(), INLINE_DECOMPRESSED_BYTES)? {
         Some(accepted) => accepted,
         None => call.broker.env.threads.run(move || rules.check(records)).await?,
     };
-    Ok(Checked { topic, replica, batch })
-}
-
-impl Checked<'_> {
-    fn append(self, origin: Origin, acks: i16, now: Timestamp) -> Result<Answered, Rejection> {
-        let acks = if acks == ACKS_ALL { Acks::All } else { Acks::Leader };
-        let appended = self.replica.append(self.batch, origin, LeaderEpoch::NONE, acks, now)?;
-        let answer = PartitionProduceResponse {
-            index: self.replica.partition(),
-            base_offset: appended.base_offset,
-            log_append_time_ms: appended.log_append_time,
-            log_start_offset: appended.log_start_offset,
-            ..Default::default()
-        };
-        Ok((answer, appended.commit))
-    }
+    Ok(Checked { topic, replica, batch, sent })
 }
 
 impl Progress {
+    fn append(&mut self, place: Place, checked: Checked<'_>, origin: Origin, acks: i16, now: Timestamp) {
+        let Checked { topic, replica, batch, sent } = checked;
+        let acks = if acks == ACKS_ALL { Acks::All } else { Acks::Leader };
+        let answered = replica.append(batch, origin, LeaderEpoch::NONE, acks, now).map(|appended| {
+            self.tally.add(topic, sent, acks);
+            let answer = PartitionProduceResponse {
+                index: replica.partition(),
+                base_offset: appended.base_offset,
+                log_append_time_ms: appended.log_append_time,
+                log_start_offset: appended.log_start_offset,
+                ..Default::default()
+            };
+            (answer, appended.commit)
+        });
+        self.note(place, answered.map_err(Rejection::from));
+    }
+
     fn note(&mut self, (topic, partition): Place, outcome: Result<Answered, Rejection>) {
         let answer = &mut self.response.responses[topic].partition_responses[partition];
         let commit;

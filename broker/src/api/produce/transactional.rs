@@ -1,6 +1,5 @@
 //! The batches that begin a transaction in their partition.
 
-use klamm_protocol::records::Rejection;
 use klamm_protocol::{ApiError, ErrorCode, Timestamp};
 
 use super::{Checked, Place, Progress};
@@ -72,7 +71,10 @@ pub(super) async fn append_verified(
             }
             Ok(()) => Ok(Origin::Transaction(Some(token))),
         };
-        progress.note(place, admitted.map_err(Rejection::from).and_then(|origin| checked.append(origin, acks, now)));
+        match admitted {
+            Ok(origin) => progress.append(place, checked, origin, acks, now),
+            Err(error) => progress.note(place, Err(error.into())),
+        }
     }
 }
 

@@ -25,7 +25,7 @@ use tokio::sync::oneshot;
 pub(super) use self::load::replay_batch;
 pub(super) use self::log::{Leadership, Log};
 pub(super) use self::replicas::LocalLog;
-use self::term::Term;
+use self::term::{Phase, Term};
 use super::machine::{Machine, Step, Waiter};
 
 /// The partition of a coordinator's topic that holds `key`. Kafka's choice, which people's scripts repeat.
@@ -136,6 +136,16 @@ impl<M: Machine> Driver<M> {
     ) -> Vec<Pending<T>> {
         let terms: Vec<_> = self.led.read().terms.values().cloned().collect();
         terms.iter().map(|term| term.send(on_the_spot(request.clone()))).collect()
+    }
+
+    /// Shows each machine that has loaded as it is now, whether or not its records have committed.
+    pub(super) fn inspect(&self, mut look: impl FnMut(&M)) {
+        let terms: Vec<_> = self.led.read().terms.values().cloned().collect();
+        for term in terms {
+            if let Phase::Active(active) = &term.state.lock().phase {
+                look(&active.machine);
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use klamm_protocol::messages::consumer_offsets::GroupMetadataValue;
 use klamm_protocol::messages::leave_group::MemberIdentity;
 use klamm_protocol::messages::list_groups::ListedGroup;
 use klamm_protocol::{ErrorCode, Timestamp, TopicPartition};
+use klamm_raft::metadata::Image;
 use tokio::time::Instant;
 
 use super::GroupId;
@@ -73,6 +74,20 @@ impl Membership {
 
     pub(super) fn is_empty(&self) -> bool {
         either!(self.is_empty())
+    }
+
+    pub(super) fn size(&self) -> usize {
+        either!(self.size())
+    }
+
+    /// Whether every member has its assignment. It may look at each of them.
+    pub(super) fn is_at_rest(&self) -> bool {
+        either!(self.is_at_rest())
+    }
+
+    /// `None` where the members' subscriptions cannot be read.
+    pub(super) fn subscribed_partitions(&self, image: &Image) -> Option<usize> {
+        either!(self.subscribed_partitions(image))
     }
 
     pub(super) fn has_pending_members(&self) -> bool {

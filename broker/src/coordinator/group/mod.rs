@@ -7,6 +7,7 @@ mod classic;
 mod committer;
 mod consumer;
 mod expiry;
+mod figures;
 mod member_requests;
 mod membership;
 mod offset_fetch;
@@ -39,6 +40,7 @@ use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, TopicChange};
 use klamm_storage::DataDir;
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use self::admin_requests::Filter;
 pub(crate) use self::classic::{Join, refused_join};
@@ -54,6 +56,7 @@ use crate::config::{NodeConfig, keys};
 use crate::env::Env;
 use crate::net::{ClosedBy, ConnectionId};
 use crate::replica::{Origin, Protocol, Replica, Replicas};
+use crate::stats::GroupFigures;
 
 type GroupId = Arc<str>;
 type MemberId = Arc<str>;
@@ -220,6 +223,13 @@ impl Groups {
     pub(crate) fn list(&self, request: &ListGroupsRequest) -> Vec<Pending<Vec<ListedGroup>>> {
         let filter = Arc::new(Filter::from(request));
         self.driver.call_all(move |shard, _| Ok(shard.list(&filter)))
+    }
+
+    /// Of the groups that this node coordinates, with their offsets in the topics that are `wanted`.
+    pub(crate) fn figures(&self, wanted: &dyn Fn(&str) -> bool) -> Vec<GroupFigures> {
+        let (mut groups, image) = (Vec::new(), self.replicas.view().image.clone());
+        self.driver.inspect(|shard| groups.extend(shard.figures(wanted, &image, Instant::now())));
+        groups
     }
 
     pub(crate) fn describe(&self, id: String) -> Pending<DescribedGroup> {

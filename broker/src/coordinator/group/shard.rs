@@ -10,6 +10,7 @@ use klamm_raft::metadata::Image;
 use tokio::time::Instant;
 
 use super::GroupId;
+use super::figures::Rebalances;
 use super::membership::Membership;
 use super::offsets::Offsets;
 use super::records::{ConsumerEntry, Entry};
@@ -41,6 +42,7 @@ pub(super) struct Group {
     pub id: GroupId,
     pub membership: Membership,
     pub offsets: Offsets,
+    pub rebalances: Rebalances,
     /// Where [`Shard::connections`] names this group.
     pub connections: BTreeSet<ConnectionId>,
     _charge: Charge,
@@ -77,6 +79,7 @@ impl Shard {
             id: id.clone(),
             membership: Membership::new_classic(id, &self.rules, now),
             offsets: Offsets::new(id.clone(), &self.rules.memory),
+            rebalances: Rebalances::default(),
             connections: BTreeSet::new(),
             _charge: self.rules.memory.charge(GROUP_OVERHEAD_BYTES + 2 * id.len()),
         })
@@ -89,7 +92,7 @@ impl Shard {
         step: &mut Step<'_>,
         change: impl FnOnce(&mut Membership, &mut Step<'_>) -> T,
     ) -> Option<T> {
-        let Group { id, membership, .. } = self.groups.get_mut(id)?;
+        let Group { id, membership, rebalances, .. } = self.groups.get_mut(id)?;
         let before = membership.stage();
         let outcome = change(membership, step);
         membership.settle(step);
@@ -97,7 +100,14 @@ impl Shard {
             Some(at) => self.timers.set(id.clone(), at),
             None => self.timers.cancel(id),
         }
-        if before != membership.stage() {
+        let has_moved = before != membership.stage();
+        if has_moved {
+            rebalances.begin(step.now);
+        }
+        if rebalances.is_under_way() && membership.is_at_rest() {
+            rebalances.end(membership.size(), step.now);
+        }
+        if has_moved {
             let id = id.clone();
             self.check_expiry_by(id, step.wall, step);
         }

@@ -44,6 +44,7 @@ use crate::config::{NodeConfig, keys};
 use crate::env::Env;
 use crate::net::Peers;
 use crate::replica::Replicas;
+use crate::stats::OpenTransaction;
 
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long the answer to EndTxn waits for the markers.
@@ -155,6 +156,13 @@ impl Transactions {
     pub(crate) fn list(&self, filter: Filter) -> Vec<Pending<Vec<list_transactions::TransactionState>>> {
         let filter = Arc::new(filter);
         self.driver.call_all(move |shard, step| Ok(shard.list(&filter, step.wall)))
+    }
+
+    /// Those that this node coordinates.
+    pub(crate) fn open(&self) -> Vec<OpenTransaction> {
+        let (mut open, now) = (Vec::new(), self.env.clock.now());
+        self.driver.inspect(|shard| open.extend(shard.open(now)));
+        open
     }
 
     fn call<T: Send + 'static>(

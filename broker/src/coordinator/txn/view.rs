@@ -1,6 +1,7 @@
-//! What DescribeTransactions and ListTransactions say.
+//! What DescribeTransactions, ListTransactions and the metrics say.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use klamm_protocol::messages::describe_transactions::{self, TopicData};
 use klamm_protocol::messages::list_transactions;
@@ -8,8 +9,9 @@ use klamm_protocol::{ErrorCode, ProducerId, Timestamp};
 
 use super::records::STATUSES;
 use super::shard::Shard;
-use super::transaction::Transaction;
-use crate::coordinator::pattern::Pattern;
+use super::transaction::{Status, Transaction};
+use crate::pattern::Pattern;
+use crate::stats::OpenTransaction;
 
 /// Kafka knows these too, and never shows them.
 const PASSING_STATUSES: [&str; 2] = ["Dead", "PrepareEpochFence"];
@@ -49,6 +51,16 @@ impl Shard {
             producer_id: transaction.producer.id,
             producer_epoch: transaction.producer.epoch,
             topics: topics.collect(),
+        })
+    }
+
+    pub(super) fn open(&self, now: Timestamp) -> impl Iterator<Item = OpenTransaction> {
+        let millis = |ms: i64| Duration::from_millis(ms.max(0) as u64);
+        self.iter().filter(|(_, it)| it.status == Status::Ongoing).map(move |(id, it)| OpenTransaction {
+            id: id.to_owned(),
+            age: millis(now - it.started),
+            timeout: millis(it.timeout_ms.into()),
+            partitions: it.partitions.values().map(BTreeSet::len).sum(),
         })
     }
 

@@ -99,10 +99,9 @@ impl Replicas {
             reading = self.shared.env.threads.run(read_cold).await;
         }
         let served = reading.finish();
-        if fetch.follower.is_some() {
-            let bytes = served.iter().flat_map(|served| &served.result).map(|content| content.records.len());
-            self.replication.bytes_out.fetch_add(bytes.sum::<usize>() as u64, Ordering::Relaxed);
-        }
+        let bytes = served.iter().flat_map(|served| &served.result).map(|content| content.records.len());
+        let sent = if fetch.follower.is_some() { &self.replication.bytes_out } else { &self.activity.bytes_out };
+        sent.fetch_add(bytes.sum::<usize>() as u64, Ordering::Relaxed);
         Ok((id, served))
     }
 }

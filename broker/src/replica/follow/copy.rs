@@ -101,7 +101,7 @@ impl Replica {
             }
             let (written, header) = (self.written(&mut slot), batch.header);
             let stored = written.log.append_replicated(batch, now).map_err(|error| self.append_failure(error))?;
-            written.traffic.count_in(&header);
+            written.count_in(&header, now);
             if stored.needs_flush {
                 (sync, written.sync_due) = (true, stored.end_offset);
             }

@@ -161,7 +161,7 @@ impl Story {
     }
 
     fn configure(&mut self, resource: ConfigResource, wanted: &[(&str, &str)]) -> &mut Self {
-        let seen = self.image.configs(resource).unwrap().clone();
+        let seen = self.image.configs(&resource).unwrap().clone();
         self.then(ReplaceConfigs { resource, seen, wanted: configs(wanted) })
     }
 

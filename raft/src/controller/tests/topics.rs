@@ -140,11 +140,15 @@ fn settings_change_only_if_no_one_changed_them_meanwhile() {
     let mut image = cluster(1);
     create("t", 1, 1).apply(&mut image).unwrap();
     let untouched = image.clone();
-    for resource in [ConfigResource::Topic(id_of("t")), ConfigResource::Broker(NodeId(1)), ConfigResource::Cluster] {
-        let replace = |seen, wanted| ReplaceConfigs { resource, seen: configs(seen), wanted: configs(wanted) };
+    let subscription = ConfigResource::ClientMetrics("all".into());
+    for resource in
+        [ConfigResource::Topic(id_of("t")), ConfigResource::Broker(NodeId(1)), ConfigResource::Cluster, subscription]
+    {
+        let replace =
+            |seen, wanted| ReplaceConfigs { resource: resource.clone(), seen: configs(seen), wanted: configs(wanted) };
         assert_eq!(replace(&[], &[("a", "1")]).apply(&mut image), Ok(Replaced::Done));
         assert_eq!(replace(&[], &[("b", "2")]).apply(&mut image), Ok(Replaced::Stale));
-        assert_eq!(image.configs(resource), Some(&configs(&[("a", "1")])));
+        assert_eq!(image.configs(&resource), Some(&configs(&[("a", "1")])));
         assert_eq!(replace(&[("a", "1")], &[]).apply(&mut image), Ok(Replaced::Done));
         assert_eq!(image, untouched);
     }
@@ -166,6 +170,7 @@ fn every_command_reads_back_as_written() {
         replace(ConfigResource::Topic(id_of("t"))).into_any(),
         replace(ConfigResource::Broker(NodeId(1))).into_any(),
         replace(ConfigResource::Cluster).into_any(),
+        replace(ConfigResource::ClientMetrics("all".into())).into_any(),
         AllocateProducerIds.into_any(),
     ] {
         assert_eq!(stored::decode(&stored::encode(&command)), Ok(command));

@@ -29,7 +29,7 @@ use self::table::Table;
 use self::workload::Workload;
 use crate::project;
 
-const WORKLOADS: [Workload; 21] = [
+const WORKLOADS: [Workload; 22] = [
     start::WORKLOAD,
     takeover::WORKLOAD,
     load::WORKLOAD,
@@ -51,6 +51,7 @@ const WORKLOADS: [Workload; 21] = [
     scale::RETENTION,
     scale::COMPACTION,
     scale::CONNECTIONS,
+    scale::SCRAPE,
 ];
 
 #[derive(clap::Args)]

@@ -20,6 +20,11 @@ pub(super) fn peak_resident_mib(process: &Process) -> Result<f64> {
     status_mib(process, "VmHWM:")
 }
 
+/// Has [`peak_resident_mib`] start again from the present.
+pub(super) fn forget_peak(process: &Process) -> Result<()> {
+    Ok(fs::write(format!("/proc/{}/clear_refs", process.id()), "5")?)
+}
+
 fn status_mib(process: &Process, field: &str) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{}/status", process.id()))?;
     let kib = status.lines().find_map(|line| line.strip_prefix(field)).context("the process has ended")?;

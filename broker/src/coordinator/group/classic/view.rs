@@ -8,6 +8,7 @@ use klamm_protocol::messages::consumer_protocol::ConsumerProtocolSubscription;
 use klamm_protocol::messages::describe_groups::{DescribedGroup, DescribedGroupMember};
 use klamm_protocol::messages::list_groups::ListedGroup;
 use klamm_protocol::wire::Reader;
+use klamm_raft::metadata::Image;
 
 use super::{Classic, State};
 use crate::coordinator::group::offsets::Retention;
@@ -34,6 +35,19 @@ impl Classic {
 
     pub(in crate::coordinator::group) fn is_empty(&self) -> bool {
         self.state == State::Empty
+    }
+
+    pub(in crate::coordinator::group) fn size(&self) -> usize {
+        self.members.len()
+    }
+
+    pub(in crate::coordinator::group) fn is_at_rest(&self) -> bool {
+        matches!(self.state, State::Empty | State::Stable)
+    }
+
+    pub(in crate::coordinator::group) fn subscribed_partitions(&self, image: &Image) -> Option<usize> {
+        let topics = self.subscribed_topics.as_ref()?.iter().filter_map(|name| image.topic(name));
+        Some(topics.map(|topic| topic.partitions.len()).sum())
     }
 
     pub(in crate::coordinator::group) fn has_pending_members(&self) -> bool {

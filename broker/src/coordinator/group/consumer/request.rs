@@ -13,8 +13,8 @@ use super::assignor::Assignor;
 use super::member::{Epoch, Profile};
 use super::reconcile::Owned;
 use super::subscriptions::Subscription;
-use crate::coordinator::pattern::Pattern;
 use crate::net::ConnectionId;
+use crate::pattern::Pattern;
 
 /// The rebalance time-out of a request that leaves it as it is.
 const UNCHANGED: i32 = -1;

@@ -22,7 +22,7 @@ use super::subscriptions::{Fingerprint, Subscription};
 use crate::coordinator::group::MemberId;
 use crate::coordinator::group::records::{self, ConsumerEntry};
 use crate::coordinator::machine::Step;
-use crate::coordinator::pattern::Pattern;
+use crate::pattern::Pattern;
 
 /// A member's last records so far.
 #[derive(Default, PartialEq)]

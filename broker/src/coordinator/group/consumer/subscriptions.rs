@@ -7,7 +7,7 @@ use klamm_raft::metadata::{Image, Topic};
 
 use crate::coordinator::group::MemberId;
 use crate::coordinator::memory::{Charge, Memory};
-use crate::coordinator::pattern::Pattern;
+use crate::pattern::Pattern;
 
 /// About what a name takes in a set, besides its text.
 const NAME_OVERHEAD_BYTES: usize = 64;

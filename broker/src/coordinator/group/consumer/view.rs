@@ -26,6 +26,18 @@ impl Consumer {
         self.subscriptions.contains(topic)
     }
 
+    pub(in crate::coordinator::group) fn size(&self) -> usize {
+        self.members.len()
+    }
+
+    pub(in crate::coordinator::group) fn is_at_rest(&self) -> bool {
+        matches!(self.state(), "Empty" | "Stable")
+    }
+
+    pub(in crate::coordinator::group) fn subscribed_partitions(&self, image: &Image) -> Option<usize> {
+        Some(self.subscriptions.topics(image).map(|topic| topic.partitions.len()).sum())
+    }
+
     fn state(&self) -> &'static str {
         if self.is_empty() {
             "Empty"

@@ -17,7 +17,7 @@ pub(in crate::bench) const MANY_TOPICS: Workload = Workload::of_klamm("many-topi
 pub(in crate::bench) const CLIFF: Workload = Workload::of_klamm("cliff", 1, |lab, _| Ok(Box::new(|| cliff(lab))));
 pub(in crate::bench) const NEIGHBOUR: Workload = Workload::of_klamm("neighbour", 7, neighbour);
 
-const ONE_RECORD_EACH: &str = "--records-per-partition 1 --partitioning round-robin";
+pub(super) const ONE_RECORD_EACH: &str = "--records-per-partition 1 --partitioning round-robin";
 
 fn empty(lab: &Lab) -> Result<Vec<Figure>> {
     let mut figures = Vec::new();

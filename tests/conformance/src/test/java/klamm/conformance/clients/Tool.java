@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.kafka.common.utils.internals.Exit;
 import org.apache.kafka.tools.ConfigCommand;
+import org.apache.kafka.tools.ClientMetricsCommand;
 import org.apache.kafka.tools.ConsoleProducer;
 import org.apache.kafka.tools.DeleteRecordsCommand;
 import org.apache.kafka.tools.DumpLogSegments;
@@ -28,6 +29,7 @@ import org.apache.kafka.tools.reassign.ReassignPartitionsCommand;
 
 /** Kafka's command-line tools, run in this JVM. They use the standard streams, so only one may run at a time. */
 enum Tool {
+    CLIENT_METRICS(ClientMetricsCommand::main),
     CONFIGS(ConfigCommand::main),
     CONSOLE_CONSUMER(Tool::consume),
     CONSOLE_PRODUCER(ConsoleProducer::main),

@@ -1,4 +1,4 @@
-//! A regular expression in RE2's syntax, which must match the whole of a topic's name or of a transactional id.
+//! A regular expression in RE2's syntax, which must match the whole of a name, such as a topic's.
 //!
 //! The regex crates read a close relative of that syntax, so a pattern is first respelled where the two differ.
 
@@ -43,16 +43,16 @@ impl Pattern {
         Ok(Self { source: source.to_owned(), regex })
     }
 
-    pub(super) fn source(&self) -> &str {
+    pub(crate) fn source(&self) -> &str {
         &self.source
     }
 
-    pub(super) fn size_bytes(&self) -> usize {
+    pub(crate) fn size_bytes(&self) -> usize {
         2 * self.source.len() + self.regex.memory_usage()
     }
 
     /// The test holds the engine's scratch space, so a pattern at rest has none.
-    pub(super) fn matcher(&self) -> impl FnMut(&str) -> bool {
+    pub(crate) fn matcher(&self) -> impl FnMut(&str) -> bool {
         let mut cache = self.regex.create_cache();
         move |name| self.regex.search_half_with(&mut cache, &Input::new(name)).is_some()
     }

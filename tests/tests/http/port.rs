@@ -1,0 +1,46 @@
+//! The port itself: health, and its bounds.
+
+use std::net::TcpStream;
+
+use anyhow::{Result, ensure};
+use klamm_tests::client::eventually;
+use klamm_tests::process::{ask, get, status_and_body};
+
+use crate::scene::{samples, start};
+
+#[test]
+fn health_and_readiness_answer_once_the_ready_line_is_out() -> Result<()> {
+    let (broker, _directory) = start("");
+    assert_eq!(get(&broker.http, "/healthz")?.0, 200);
+    assert_eq!(get(&broker.http, "/readyz")?.0, 200);
+    assert_eq!(get(&broker.http, "/nothing")?.0, 404);
+    assert_eq!(get(&broker.http, "/metrics?topic=a&topic=b")?.0, 400);
+    assert_eq!(get(&broker.http, "/metrics?partitions=some")?.0, 400);
+    Ok(())
+}
+
+#[test]
+fn a_large_scrape_is_whole_and_holds_up_no_one_while_it_is_not_read() -> Result<()> {
+    let (broker, _directory) = start("--topic wide:20000");
+    let stalled = ask(&broker.http, "/metrics?topic=wide")?;
+    stalled.peek(&mut [0])?;
+    assert_eq!(get(&broker.http, "/readyz")?.0, 200);
+    let (_, body) = status_and_body(stalled)?;
+    let lines = samples(&body);
+    assert_eq!(lines.len(), 10 * 20_000);
+    assert!(lines.iter().enumerate().all(|(index, line)| line.contains(&format!(r#"="{}"}} "#, index % 20_000))));
+    Ok(())
+}
+
+#[tokio::test]
+async fn connections_past_the_limit_are_refused_until_others_close() -> Result<()> {
+    let (broker, _directory) = start("");
+    let idle = (0..64).map(|_| TcpStream::connect(&broker.http)).collect::<Result<Vec<_>, _>>()?;
+    assert_eq!(status_and_body(TcpStream::connect(&broker.http)?)?, (503, "too many connections\n".into()));
+    drop(idle);
+    eventually(async || {
+        ensure!(get(&broker.http, "/healthz")?.0 == 200, "still refused");
+        Ok(())
+    })
+    .await
+}
