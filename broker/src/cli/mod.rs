@@ -12,9 +12,11 @@ mod process;
 mod serve;
 mod status;
 
+use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
@@ -57,6 +59,13 @@ fn report(failure: anyhow::Error) -> ExitCode {
 
 /// What clap says is wrong, and any tip, without its usage summary.
 fn usage_problem(error: &clap::Error) -> String {
+    if let Some(ContextValue::String(option)) = error.get(ContextKind::InvalidArg)
+        && error.kind() == ErrorKind::UnknownArgument
+        && env::args_os().nth(1).is_some_and(|first| first.to_string_lossy().split('=').next() == Some(option))
+        && ["-b", "--bootstrap-server", "--json", "--timeout", "--http"].contains(&option.as_str())
+    {
+        return format!("{option} goes after the command that takes it; see klamm --help");
+    }
     let text = error.to_string();
     let paragraphs = text.trim_start_matches("error: ").split("\n\n").map(str::trim);
     let problem: Vec<_> =

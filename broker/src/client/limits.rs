@@ -22,9 +22,11 @@ impl Limits {
         let stamps_itself = text("message.timestamp.type") == "LogAppendTime";
         let leeway = |key| text(key).parse().ok().filter(|_| !stamps_itself).unwrap_or(i64::MAX);
         let bytes = |key| text(key).parse().unwrap_or(usize::MAX);
+        let room = MAX_BATCH_BYTES.min(bytes("max.message.bytes")).min(bytes("segment.bytes"));
         Self {
             max_message_bytes: bytes("max.message.bytes"),
-            batch_bytes: MAX_BATCH_BYTES.min(bytes("max.message.bytes")).min(bytes("segment.bytes")),
+            // Every codec makes random bytes a little longer, and the broker may apply one too.
+            batch_bytes: (room - room / 64).saturating_sub(64),
             needs_key: text("cleanup.policy").contains("compact"),
             max_behind_ms: leeway("message.timestamp.before.max.ms"),
             max_ahead_ms: leeway("message.timestamp.after.max.ms"),

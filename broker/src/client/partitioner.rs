@@ -30,7 +30,8 @@ mod tests {
     /// The values are those of `Utils.murmur2` in Kafka's Java client, for every length of tail.
     #[test]
     fn the_hash_is_javas() {
-        for (key, hash) in [("21", -973_932_308), ("abc", 479_470_107), ("foobar", -790_332_482)] {
+        let short = [("", 275_646_681), ("ä", -1_937_952_267), ("abc", 479_470_107), ("wxyz", -219_363_494)];
+        for (key, hash) in short.into_iter().chain([("käse", -1_070_276_755), ("foobar", -790_332_482)]) {
             assert_eq!(murmur2(key.as_bytes()) as i32, hash, "{key}");
         }
     }

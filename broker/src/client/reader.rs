@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
-use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
 use klamm_protocol::messages::fetch::{FetchPartition, FetchRequest, FetchResponse, FetchTopic, PartitionData};
 use klamm_protocol::records::{Batch, Batches, RecordHeader};
 use klamm_protocol::{ErrorCode, Offset, PartitionIndex};
+use tokio::task::JoinSet;
 
 use super::committed::Sieve;
 use super::offsets::PARTITIONS_PER_REQUEST;
@@ -31,7 +29,8 @@ pub(crate) struct Reader {
     floor: Offset,
     /// Empty until the leaders are known.
     lanes: BTreeMap<Address, Lane>,
-    fetches: FuturesUnordered<BoxFuture<'static, (Address, Result<FetchResponse>)>>,
+    /// Tasks, so that they do not time out while the caller is slow to take what has come.
+    fetches: JoinSet<(Address, Result<FetchResponse>)>,
     /// With the offsets that are wanted of each.
     fetched: VecDeque<(PartitionIndex, Range<Offset>, Batch)>,
     /// Since the first setback that has not been mended.
@@ -70,7 +69,7 @@ impl Reader {
             unread: unread.filter(|(_, range)| !range.is_empty()).collect(),
             floor,
             lanes: BTreeMap::new(),
-            fetches: FuturesUnordered::new(),
+            fetches: JoinSet::new(),
             fetched: VecDeque::new(),
             trouble: None,
         })
@@ -103,7 +102,7 @@ impl Reader {
         let outcome = self.fetch().await;
         if outcome.is_err() {
             self.lanes.clear();
-            self.fetches.clear();
+            self.fetches = JoinSet::new();
             let retries = *self.trouble.get_or_insert(self.kafka.retries());
             retries.settle(outcome).await?;
         } else if self.lanes.values().all(|lane| lane.has_answered) {
@@ -123,7 +122,7 @@ impl Reader {
             }
         }
         self.dispatch();
-        let (leader, response) = self.fetches.next().await.context("no leader was asked")?;
+        let (leader, response) = self.fetches.join_next().await.context("no leader was asked")??;
         self.take(&leader, response?)
     }
 
@@ -150,7 +149,7 @@ impl Reader {
                 ..Default::default()
             };
             let (kafka, leader) = (self.kafka.clone(), leader.clone());
-            self.fetches.push(async move { (leader.clone(), kafka.call(&leader, &request).await) }.boxed());
+            self.fetches.spawn(async move { (leader.clone(), kafka.call(&leader, &request).await) });
         }
     }
 

@@ -1,5 +1,6 @@
 //! A record that was read, one that is to be written, and the JSON that carries the first into the second without loss.
 
+use std::ops::RangeInclusive;
 use std::str;
 
 use base64::Engine;
@@ -10,6 +11,7 @@ use klamm_protocol::{Offset, PartitionIndex, Timestamp};
 use serde::de::IgnoredAny;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// In JSON, a `key` or `value` that is not UTF-8 gives way to `key_base64` or `value_base64`, in headers too.
@@ -71,10 +73,10 @@ fn put_pair<M: SerializeMap>(map: &mut M, key: Option<&Bytes>, value: Option<&By
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = r#"a record, such as {"key": "k", "value": "v"}"#)]
 struct DraftJson {
-    partition: Option<u32>,
+    partition: Option<Value>,
     #[serde(rename = "offset")]
     _offset: Option<IgnoredAny>,
-    timestamp: Option<i64>,
+    timestamp: Option<Value>,
     key: Option<Box<RawValue>>,
     key_base64: Option<String>,
     #[serde(default, deserialize_with = "even_null")]
@@ -104,19 +106,24 @@ impl TryFrom<DraftJson> for Draft {
         if json.value.is_none() && json.value_base64.is_none() {
             return Err(r#"a record needs a "value", which may be null"#.into());
         }
-        if let Some(timestamp @ ..-1) = json.timestamp {
-            return Err(format!("the timestamp {timestamp} is before 1970"));
-        }
-        let partition =
-            json.partition.map(|index| index.try_into().map_err(|_| format!("no topic has a partition {index}")));
+        let partition = number("partition", json.partition, 0..=i32::MAX.into(), "a whole number from 0")?;
+        let timestamp = number("timestamp", json.timestamp, -1..=i64::MAX, "whole milliseconds since 1970")?;
         Ok(Self {
-            partition: partition.transpose()?.map(PartitionIndex),
-            timestamp: json.timestamp.map(Timestamp),
+            partition: partition.map(|index| PartitionIndex(index as i32)),
+            timestamp: timestamp.map(Timestamp),
             key: field("key", json.key, json.key_base64)?,
             value: field("value", json.value, json.value_base64)?,
             headers: json.headers.into_iter().flatten().map(header).collect::<Result<_, _>>()?,
         })
     }
+}
+
+/// Data frames write whole numbers as `1.0`, in a column that has nulls.
+fn number(name: &str, json: Option<Value>, range: RangeInclusive<i64>, expected: &str) -> Result<Option<i64>, String> {
+    let Some(json) = json else { return Ok(None) };
+    let whole = json.as_i64().or_else(|| json.to_string().strip_suffix(".0")?.parse().ok());
+    let wrong = || format!(r#""{name}" must be {expected}, not {:.40}"#, json.to_string());
+    whole.filter(|whole| range.contains(whole)).map(Some).ok_or_else(wrong)
 }
 
 fn header(json: HeaderJson) -> Result<RecordHeader, String> {

@@ -22,6 +22,13 @@ use super::{Draft, Kafka, Setback, Topic, judge};
 const MAX_GATHERED_BYTES: usize = 4 << 20;
 /// The most that a record's lengths, deltas and attributes take.
 const RECORD_OVERHEAD_BYTES: usize = 31;
+/// The refusals for which a record is to blame, and not the cluster or the user's rights.
+const RECORD_FAULTS: [ErrorCode; 4] = [
+    ErrorCode::MESSAGE_TOO_LARGE,
+    ErrorCode::RECORD_LIST_TOO_LARGE,
+    ErrorCode::INVALID_RECORD,
+    ErrorCode::INVALID_TIMESTAMP,
+];
 
 /// It gathers one batch for each partition, and sends them all before it takes more. After a failure it is spent.
 pub(crate) struct Writer {
@@ -208,10 +215,9 @@ impl Writer {
             }
             None => (0, error_message),
         };
-        let refusal = judge(error_code, message);
-        if refusal.as_ref().is_err_and(|failure| !Setback::explains(failure)) {
+        if RECORD_FAULTS.contains(&error_code) {
             self.culprit = self.culprit.or(numbers.get(place).copied());
         }
-        refusal
+        judge(error_code, message)
     }
 }

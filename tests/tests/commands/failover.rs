@@ -57,7 +57,5 @@ fn a_producer_whose_broker_is_gone_says_what_is_certain() {
     shell.run("consume t -n 2").text();
     shell.cluster.crash(1).unwrap();
     producer.write("three\n");
-    producer
-        .finish()
-        .check_fails(5, &["for certain, among them all before line", "gave up after 1s", &shell.bootstrap]);
+    producer.finish().check_fails(5, &["is unsure from line", "gave up after 1s", &shell.bootstrap]);
 }

@@ -41,7 +41,9 @@ fn a_fault_names_its_line_and_exactly_what_came_before_is_written() {
         (r#"{"key": "k", "value_base64": "?"}"#, "is not base64"),
         (r#"{"key": "k", "value": "", "value_base64": ""}"#, "both"),
         (r#"{"key": "k", "value": "\ud800"}"#, "surrogate"),
-        (r#"{"key": "k", "value": "v", "timestamp": -2}"#, "before 1970"),
+        (r#"{"key": "k", "value": "v", "timestamp": -2}"#, "milliseconds since 1970, not -2"),
+        (r#"{"key": "k", "value": "v", "timestamp": 1740839400.5}"#, "whole milliseconds"),
+        (r#"{"key": "k", "value": "v", "partition": "0"}"#, r#""partition" must be a whole number"#),
         (r#"{"key": "k", "value": "v", "partition": 2}"#, "--repartition"),
         (&json!({"key": "k", "value": "v".repeat(1001)}).to_string(), "max.message.bytes is 1000"),
         // These are the broker's own refusals.
@@ -50,7 +52,7 @@ fn a_fault_names_its_line_and_exactly_what_came_before_is_written() {
         (r#"{"key": "k", "value": "v", "timestamp": 99999999999999}"#, "INVALID_TIMESTAMP"),
     ];
     for (round, (fault, cause)) in (1..).zip(faults) {
-        let good = |partition| json!({"partition": partition, "key": round, "value": "good"});
+        let good = |partition: u8| json!({"partition": f64::from(partition), "key": round, "value": "good"});
         let input = format!("{}\r\n\r\n{}\r\n{fault}\r\n{}\r\n", good(0), good(1), good(0));
         shell.feed("produce t --json", input).check_fails(6, &["wrote 2 records, and then stopped: line 4: ", cause]);
         assert_eq!(shell.records("t").len(), 2 * round, "{fault}");

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::workload::{Ending, Transactor};
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -26,6 +28,17 @@ fn json_carries_every_kind_of_record_under_every_codec() {
     }
     let raw = shell.run("consume none --from 1 --until 4 --key-separator =").bytes();
     assert_eq!(raw, b"=\nnull=null\n\x00\xff=\xc3\x28\n");
+}
+
+#[test]
+fn a_batch_that_grows_by_its_compression_still_fits_the_topic() {
+    let shell = Shell::new("t:1:1:max.message.bytes=200000");
+    // Together, and not compressed, the two lines would just fit.
+    let mut random = StdRng::seed_from_u64(1);
+    let mut input: Vec<_> = (0..2 * 99_947 + 2).map(|_| random.gen_range(b'!'..=u8::MAX)).collect();
+    input.chunks_mut(99_948).for_each(|line| line[99_947] = b'\n');
+    shell.feed("produce t --compression lz4", &input).text();
+    assert!(shell.run("consume t --until end").bytes() == input);
 }
 
 #[test]
@@ -138,7 +151,7 @@ fn an_interrupted_producer_says_what_it_wrote() -> Result<()> {
     kill_process(Pid::from_child(producer.child()), Signal::INT)?;
     let _still_open = producer.child().stdin.take();
     let said = String::from_utf8(producer.finish().0.stderr)?;
-    let counts = ["wrote 3 records, and", "wrote 2 records for certain, among them all before line 3"];
+    let counts = ["wrote 3 records, and", "wrote at least 2 records, and is unsure from line 3 on"];
     assert!(counts.iter().any(|count| said.contains(count)) && said.ends_with("stopped by SIGINT\n"), "{said}");
     Ok(())
 }

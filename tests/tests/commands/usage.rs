@@ -43,7 +43,8 @@ fn an_unreachable_broker_is_one_line_that_says_what_was_tried() {
 fn a_wrong_argument_is_one_line_that_says_what_is_right() {
     for (args, expected) in [
         ("topic", "create, list, describe, delete"),
-        ("topic lsit", "'list'"),
+        ("--bootstrap-server=localhost:9092 topic list", "--bootstrap-server goes after the command"),
+        ("topics lsit", "'list'"),
         ("topic create t --partitions 0", "--partitions"),
         ("consume", "<TOPIC>"),
         ("consume t --from yesterday", "expected start, end, an offset, or a time"),

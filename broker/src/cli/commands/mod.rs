@@ -13,7 +13,7 @@ mod topic;
 use std::fmt::Display;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand, value_parser};
 use klamm_protocol::PartitionIndex;
 
@@ -23,13 +23,12 @@ pub(super) use self::produce::BadLine;
 use self::produce::ProduceArgs;
 use self::topic::TopicCommand;
 use super::output::Output;
-use super::process::block_on;
 use crate::client::{Address, Kafka};
 
 #[derive(Debug, Subcommand)]
 pub(super) enum ClientCommand {
     /// Create, list, describe or delete topics
-    #[command(arg_required_else_help = false)]
+    #[command(alias = "topics", arg_required_else_help = false)]
     Topic {
         #[command(subcommand)]
         command: TopicCommand,
@@ -51,7 +50,7 @@ pub(super) enum ClientCommand {
         common: Common,
     },
     /// List or describe consumer groups, or move their offsets
-    #[command(arg_required_else_help = false)]
+    #[command(alias = "groups", arg_required_else_help = false)]
     Group {
         #[command(subcommand)]
         command: GroupCommand,
@@ -104,7 +103,9 @@ impl Common {
     fn run(self, command: impl AsyncFnOnce(&mut Session) -> Result<()>) -> Result<()> {
         let kafka = Kafka::new(self.bootstrap_server, "klamm-cli", Duration::from_secs(self.timeout.into()));
         let mut session = Session { kafka, output: Output::new(), is_json: self.json };
-        let outcome = block_on(command(&mut session));
+        // The command's own thread blocks on a slow pipe, and another goes on taking replies meanwhile.
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+        let outcome = runtime.context("cannot start a runtime")?.block_on(command(&mut session));
         // What came before a failure is printed before it.
         outcome.and(session.output.flush())
     }

@@ -138,11 +138,11 @@ impl Pump {
             Some(number) => failure.context(BadLine(number)),
             None => failure,
         };
-        let written = format!("wrote {}", counted(self.writer.written(), "record"));
+        let written = counted(self.writer.written(), "record");
         let is_refused_alone = |first| culprit == Some(first) && first == self.line;
         failure.context(match self.writer.first_unacknowledged().filter(|&first| !is_refused_alone(first)) {
-            Some(first) => format!("{written} for certain, among them all before line {first}, and then failed"),
-            None => format!("{written}, and then stopped"),
+            Some(first) => format!("wrote at least {written}, and is unsure from line {first} on"),
+            None => format!("wrote {written}, and then stopped"),
         })
     }
 }
