@@ -77,7 +77,8 @@ class TelemetryTest extends OwnBrokerTest {
     void aPushThatBreaksItsTermsIsRefused() {
         assertError(Errors.INVALID_REQUEST, push(report(ask(Uuid.ZERO_UUID)).setClientInstanceId(Uuid.ZERO_UUID)));
         assertError(Errors.TELEMETRY_TOO_LARGE, push(report(ask(Uuid.ZERO_UUID)).setMetrics(ByteBuffer.allocate(101))));
-        assertError(Errors.UNSUPPORTED_COMPRESSION_TYPE, push(report(ask(Uuid.ZERO_UUID)).setCompressionType((byte) 9)));
+        assertError(Errors.UNSUPPORTED_COMPRESSION_TYPE,
+            push(report(ask(Uuid.ZERO_UUID)).setCompressionType((byte) 9)));
         GetTelemetrySubscriptionsResponseData terms = ask(Uuid.ZERO_UUID);
         assertError(Errors.UNKNOWN_SUBSCRIPTION_ID, push(report(terms).setSubscriptionId(terms.subscriptionId() + 1)));
         assertError(Errors.NONE, ask(terms.clientInstanceId()).errorCode());
