@@ -8,6 +8,7 @@ mod cluster;
 mod config;
 mod coordinator;
 mod env;
+mod faults;
 mod http;
 mod net;
 mod node;
@@ -19,4 +20,5 @@ mod stats;
 
 pub use cluster::{Cluster, StartError};
 pub use config::{Advertised, ConfigError, Settings, TopicSpec};
+pub use faults::{Fault, FaultError};
 pub use node::NodeError;

@@ -6,6 +6,7 @@ use klamm_protocol::PartitionIndex;
 use klamm_raft::quorum::Quorum;
 
 pub use crate::env::{Env, Listener, Network, Socket};
+use crate::faults::Faults;
 use crate::node::{Node, Ports};
 pub use crate::replica::ReplicaState;
 use crate::replica::Replicas;
@@ -28,7 +29,7 @@ impl Probe {
 /// Starts a node on `env`, runs it until the future of `running` ends, and then stops it cleanly.
 pub async fn run_node(env: Env, settings: Settings, running: impl AsyncFnOnce(Probe)) -> Result<(), StartError> {
     let mut config = settings.resolve()?;
-    let ports = Ports::open(env, &mut config).await?;
+    let ports = Ports::open(env, Faults::new(false), &mut config).await?;
     let node = Node::start(ports, config).await?;
     let probe = Probe { quorum: node.quorum().clone(), replicas: node.replicas().cloned() };
     tokio::select! {

@@ -9,6 +9,7 @@ use tokio::sync::SetOnce;
 use super::Broker;
 use crate::config::{BrokerConfig, keys};
 use crate::env::Env;
+use crate::faults::Faults;
 use crate::net::Budget;
 use crate::stats::Stats;
 
@@ -19,6 +20,7 @@ pub(crate) struct Door {
     /// Tells this run of the node from every other.
     pub incarnation: Uuid,
     pub stats: Arc<Stats>,
+    pub faults: Arc<Faults>,
     pub(super) env: Env,
     /// The settings that the node started with.
     pub(super) config: BrokerConfig,
@@ -28,11 +30,11 @@ pub(crate) struct Door {
 }
 
 impl Door {
-    pub(crate) fn new(env: Env, config: BrokerConfig) -> Arc<Self> {
+    pub(crate) fn new(env: Env, faults: Arc<Faults>, config: BrokerConfig) -> Arc<Self> {
         let configured = usize::try_from(config.get(keys::QUEUED_MAX_REQUEST_BYTES)).ok();
         let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
         let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config)));
-        Arc::new(Self { incarnation, stats, env, config, broker: SetOnce::new(), budget, next_id: 0.into() })
+        Arc::new(Self { incarnation, stats, faults, env, config, broker: SetOnce::new(), budget, next_id: 0.into() })
     }
 
     /// Lets the requests in that have waited, and all later ones.

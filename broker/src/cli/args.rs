@@ -10,6 +10,7 @@ use clap_complete::Shell;
 use super::bench::BenchArgs;
 use super::commands::ClientCommand;
 use super::doctor::DoctorArgs;
+use super::fault::FaultArgs;
 use super::pair::key_and_value;
 use crate::config::{Advertised, ConfigError, Settings, TopicSpec};
 
@@ -32,6 +33,8 @@ pub(super) enum Command {
     Client(ClientCommand),
     /// Print what a running klamm advises about its clients; the status is 3 if there is any
     Doctor(DoctorArgs),
+    /// Make a running klamm fail, to test what its clients do then
+    Fault(FaultArgs),
     /// Measure klamm, or any Kafka broker, under load
     Bench(Box<BenchArgs>),
     /// Print a script that makes a shell complete these commands

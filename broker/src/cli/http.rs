@@ -46,7 +46,6 @@ impl Http {
         block_on(self.ask(Method::GET, path, Vec::new()))
     }
 
-    #[allow(dead_code, reason = "for klamm fault")]
     pub(super) fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
         block_on(self.ask(Method::POST, path, serde_json::to_vec(body)?))
     }

@@ -5,6 +5,7 @@ mod bench;
 mod codec;
 mod commands;
 mod doctor;
+mod fault;
 mod http;
 mod output;
 mod pair;
@@ -35,6 +36,7 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Bench(args) => bench::run(&args),
         Command::Client(command) => commands::run(command),
+        Command::Fault(args) => fault::run(args),
         Command::Completions { shell } => print_completions(shell),
         Command::Doctor(args) => return doctor::run(&args).map_or_else(report, ExitCode::from),
     };

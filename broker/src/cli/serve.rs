@@ -44,7 +44,7 @@ async fn serve(settings: Settings, mut signals: StopSignals) -> Result<()> {
             return Ok(());
         }
     };
-    http.observe(cluster.observer());
+    http.observe(&cluster);
     announce(&cluster, &http);
     let failure = tokio::select! {
         signal = signals.next() => {

@@ -1,18 +1,26 @@
-//! The library's face: starts, stops and crashes nodes.
+//! The library's face: starts, stops and crashes nodes, and brings other faults about.
 
+mod control;
 mod life;
+mod members;
 mod observer;
 
-use futures_executor::block_on;
-use futures_util::future::{select_all, try_join_all};
-use klamm_raft::quorum::{Address, Controller};
+use std::sync::Arc;
 
+use futures_executor::block_on;
+use tempfile::TempDir;
+use tokio::sync::SetOnce;
+
+pub(crate) use control::{Control, InForce};
 pub(crate) use observer::{
     BrokerFigures, Busiest, Logs, NodeFigures, Observer, PartitionFigures, Sums, Survey, TopicFigures,
 };
 
-use self::life::{Life, Stop};
-use crate::config::{ConfigError, NodeConfig, Settings, record_count};
+use self::control::all_links;
+use self::life::Common;
+use self::members::Members;
+use crate::config::{ConfigError, Settings, keys, record_count};
+use crate::faults::{Fault, FaultError, Faults};
 use crate::node::NodeError;
 
 #[derive(Debug, thiserror::Error)]
@@ -27,22 +35,20 @@ pub enum StartError {
 /// Nodes in this process, on threads of their own. Its methods block. Dropping it crashes the nodes.
 ///
 /// ```
-/// let directory = tempfile::tempdir()?;
-/// let mut cluster = klamm::Cluster::start(klamm::Settings::default().brokers(3).port(0).data_dir(&directory))?;
-/// assert_eq!(cluster.bootstrap().split(',').count(), 3);
-/// cluster.crash(2)?;
-/// cluster.stop()?;
+/// use klamm::{Cluster, Fault, Settings};
+///
+/// let cluster = Cluster::ephemeral(Settings::default().brokers(3).topic("orders:1:3".parse()?))?;
+/// let bootstrap_servers = cluster.bootstrap();
+/// cluster.inject(Fault::Crash { node: 2, drop_unsynced: true })?;
+/// # assert_eq!(bootstrap_servers.split(',').count(), 3);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Cluster {
-    members: Vec<Member>,
-    observer: Observer,
-}
-
-struct Member {
-    /// With the ports that the first start got.
-    config: NodeConfig,
-    life: Option<Life>,
+    control: Arc<Control>,
+    common: Arc<Common>,
+    bootstrap: String,
+    /// Removed after the nodes have ended.
+    directory: Option<TempDir>,
 }
 
 impl Cluster {
@@ -51,84 +57,74 @@ impl Cluster {
         block_on(Self::launch(settings))
     }
 
+    /// Starts a cluster for a test: in a temporary directory that goes with it, and on free ports unless one is set.
+    pub fn ephemeral(settings: Settings) -> Result<Self, StartError> {
+        let directory = TempDir::with_prefix("klamm-")
+            .map_err(|cause| NodeError::new(format!("cannot make a temporary directory: {cause}")))?;
+        let mut cluster = Self::start(settings.free_ports_by_default().data_dir(&directory))?;
+        cluster.directory = Some(directory);
+        Ok(cluster)
+    }
+
     pub(crate) async fn launch(settings: Settings) -> Result<Self, StartError> {
-        let observer = Observer::default();
         let configs = settings.resolve_nodes()?;
-        let lives = configs.iter().map(|config| Life::begin(config.clone(), configs.len(), observer.clone()));
-        let lives = lives.collect::<Result<Vec<_>, _>>()?;
-        let mut configs = try_join_all(lives.iter().map(Life::opened)).await?;
-        if configs.len() > 1 {
-            let controllers: Vec<_> = configs.iter().filter_map(as_controller).collect();
-            configs.iter_mut().for_each(|config| config.quorum.controllers = controllers.clone());
-        }
-        try_join_all(lives.iter().zip(&configs).map(|(life, config)| life.start(config.quorum.controllers.clone())))
-            .await?;
+        let faults = Faults::new(settings.allows_faults(&configs[0])?);
+        let nodes: Vec<_> = configs.iter().map(|config| config.node_id).collect();
+        let delay_ms = configs[0].broker.get(keys::LINK_DELAY_MS) as u64;
+        faults.links.change(all_links(&nodes), |link| link.delay_ms = delay_ms);
+        let observer = Observer::default();
+        let common = Arc::new(Common { nodes: configs.len(), observer, faults, failure: SetOnce::new() });
+        let members = Members::launch(&configs, common.clone()).await?;
         record_count(&configs)
             .map_err(|cause| NodeError::new(format!("cannot write to the data directory: {cause}")))?;
-        let members = configs.into_iter().zip(lives).map(|(config, life)| Member { config, life: Some(life) });
-        Ok(Self { members: members.collect(), observer })
+        let configs = members.iter().map(|member| &member.config);
+        let listeners = configs.filter_map(|config| config.listeners.first().or(config.quorum.listener.as_ref()));
+        let bootstrap = listeners.map(|listener| listener.local_address().to_string()).collect::<Vec<_>>().join(",");
+        Ok(Self { control: Control::new(members, common.faults.clone()), common, bootstrap, directory: None })
     }
 
     /// What to give a client as `bootstrap.servers`. A node that is only a controller gives its controller listener.
     pub fn bootstrap(&self) -> String {
-        let configs = self.members.iter().map(|member| &member.config);
-        let listeners = configs.filter_map(|config| config.listeners.first().or(config.quorum.listener.as_ref()));
-        listeners.map(|listener| listener.local_address().to_string()).collect::<Vec<_>>().join(",")
+        self.bootstrap.clone()
     }
 
     /// Stops all nodes cleanly, or says why one had failed.
     pub fn stop(self) -> Result<(), NodeError> {
-        let stop = if self.members.len() == 1 { Stop::Alone } else { Stop::WithAll };
-        let mut lives: Vec<_> = self.members.into_iter().filter_map(|member| member.life).collect();
-        lives.iter_mut().for_each(|life| life.order(stop));
-        lives.into_iter().try_for_each(Life::finish)
+        self.control.close().stop_all()
     }
 
     /// Ends a node as `kill -9` would. When this returns, its ports and its directory are free.
     pub fn crash(&mut self, node: i32) -> Result<(), NodeError> {
-        self.member(node).map(|member| member.life = None)
+        self.control.members().get(node).map(|member| member.crash()).map_err(NodeError::new)
     }
 
-    /// Starts nodes again on their ports and directories, after a clean stop of those that run. A node waits for a
-    /// quorum, so name together those that it takes to make one.
+    /// Starts nodes again on their ports and directories, after a clean stop of those that run. It waits until they
+    /// are ready, unless too few run to make a quorum. Then the restart that makes one waits for them.
     pub fn restart(&mut self, nodes: &[i32]) -> Result<(), NodeError> {
-        let (observer, size) = (self.observer.clone(), self.members.len());
-        for &node in nodes {
-            let member = self.member(node)?;
-            if let Some(mut life) = member.life.take() {
-                life.order(Stop::Alone);
-                life.finish()?;
-            }
-            member.config.quorum.companions = 1;
-            member.config.topics.clear();
-            member.life = Some(Life::begin(member.config.clone(), size, observer.clone())?);
-        }
-        let starts = self.members.iter().filter(|member| nodes.contains(&member.config.node_id.0));
-        let starts =
-            starts.filter_map(|member| Some(member.life.as_ref()?.start(member.config.quorum.controllers.clone())));
-        block_on(try_join_all(starts)).map(drop)
+        block_on(self.control.restart(nodes)).map_err(NodeError::new)
+    }
+
+    /// Brings a fault about, and returns once its effect holds. A move gives the node that now leads.
+    pub fn inject(&self, fault: Fault) -> Result<Option<i32>, FaultError> {
+        self.control.inject(fault)
     }
 
     /// Ends with the cause if a node fails by itself.
     pub(crate) async fn failed(&self) -> NodeError {
-        let failures = self.members.iter().flat_map(|member| &member.life).map(|life| Box::pin(life.failed()));
-        select_all(failures).await.0
+        self.common.failure.wait().await.clone()
     }
 
     pub(crate) fn observer(&self) -> Observer {
-        self.observer.clone()
+        self.common.observer.clone()
     }
 
-    fn member(&mut self, node: i32) -> Result<&mut Member, NodeError> {
-        let member = self.members.iter_mut().find(|member| member.config.node_id.0 == node);
-        member.ok_or_else(|| NodeError::new(format!("this process has no node {node}")))
+    pub(crate) fn control(&self) -> Arc<Control> {
+        self.control.clone()
     }
 }
 
-fn as_controller(config: &NodeConfig) -> Option<Controller> {
-    let address = config.quorum.listener.as_ref()?.local_address();
-    Some(Controller {
-        id: Some(config.node_id),
-        address: Address { host: address.ip().to_string(), port: address.port() },
-    })
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.control.close().crash_all();
+    }
 }

@@ -4,6 +4,8 @@
 
 use super::setting::{Check, Key, Scope, Setting};
 
+pub(crate) const MAX_LINK_DELAY_MS: i64 = 60_000;
+
 /// Declares each row as a [`Key`], with its doc comment for help, and lists them all in `TABLE`.
 macro_rules! settings {
     ($($(#[doc = $help:literal])+ $key:ident: $type:ty = $setting:expr;)*) => {
@@ -104,6 +106,11 @@ settings! {
     TELEMETRY_INTERVAL_MS: i32 = fixed("klamm.telemetry.interval.ms").default("2000").between(100, HOUR_MS);
     /// The largest report of a client's metrics.
     TELEMETRY_MAX_BYTES: i32 = fixed("telemetry.max.bytes").default("1048576").at_least(1);
+
+    /// Whether faults can be injected. Unset, they can if every listener, HTTP too, is on loopback.
+    FAULTS: Option<bool> = fixed("klamm.faults");
+    /// What is added to each round trip between nodes from the start, as the fault `delay` does.
+    LINK_DELAY_MS: i32 = fixed("klamm.faults.delay.ms").default("0").between(0, MAX_LINK_DELAY_MS);
 
     /// The largest request. A larger one closes its connection.
     SOCKET_REQUEST_MAX_BYTES: i32 = fixed("socket.request.max.bytes").default("104857600").at_least(1);

@@ -166,6 +166,19 @@ impl Settings {
         Ok(names)
     }
 
+    /// Whoever reaches the HTTP port could wipe the cluster, and a cluster that others reach is hardly a test's.
+    pub(crate) fn allows_faults(&self, node: &NodeConfig) -> Result<bool, ConfigError> {
+        let is_local = |addresses: &[BindAddress]| addresses.iter().all(|address| address.ip.is_loopback());
+        let is_allowed = node.broker.get(keys::FAULTS).unwrap_or_else(|| {
+            node.listeners.iter().chain(&node.quorum.listener).all(|listener| is_local(&listener.addresses))
+                && self.resolve_http().is_ok_and(|http| is_local(&http.addresses))
+        });
+        if !is_allowed && node.broker.get(keys::LINK_DELAY_MS) > 0 {
+            return Err(self.refuse(keys::LINK_DELAY_MS.name(), "faults are off; set klamm.faults=true"));
+        }
+        Ok(is_allowed)
+    }
+
     /// Settings that would do harm if they only drew a notice.
     fn refuse_unsupported(&self, broker: &BrokerConfig) -> Result<(), ConfigError> {
         const ZOOKEEPER_CONNECT: &str = "zookeeper.connect";

@@ -105,6 +105,10 @@ impl Settings {
         Self { port: Some(port), ..self }
     }
 
+    pub(crate) fn free_ports_by_default(self) -> Self {
+        Self { port: self.port.or(Some(0)), ..self }
+    }
+
     pub(crate) fn http_port(self, port: u16) -> Self {
         self.give(keys::HTTP_PORT.name().into(), port.to_string(), Origin::Flag("--http-port"))
     }

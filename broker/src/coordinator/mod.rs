@@ -10,6 +10,6 @@ mod memory;
 pub(crate) mod txn;
 mod versioned;
 
-pub(crate) use driver::partition_for;
+pub(crate) use driver::{Pending, partition_for};
 pub(crate) use group::Groups;
 pub(crate) use txn::Transactions;

@@ -1,7 +1,8 @@
 //! The real world of one life of a node: its threads, and a disk that can be taken away.
 
+use std::cell::RefCell;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use futures_util::future::BoxFuture;
@@ -23,7 +24,9 @@ pub(crate) struct Host {
     env: Env,
     disk: Arc<RevocableDisk>,
     requests: Runtime,
-    _quorum: Runtime,
+    quorum: Runtime,
+    /// While the node is paused, each of its workers waits for one of these to hang up.
+    pause: RefCell<Vec<mpsc::Sender<()>>>,
 }
 
 impl Host {
@@ -41,17 +44,41 @@ impl Host {
             threads: Arc::new(Lanes { requests: requests.handle().clone(), quorum: quorum.handle().clone() }),
             max_open_files: max_open_files(nodes),
         };
-        Ok(Self { env, disk, requests, _quorum: quorum })
+        Ok(Self { env, disk, requests, quorum, pause: RefCell::default() })
     }
 
     pub(crate) fn run<T>(&self, node: impl AsyncFnOnce(Env) -> T) -> T {
         self.requests.block_on(node(self.env.clone()))
+    }
+
+    /// Occupies every worker, so that no task runs, no timer fires and no socket is read. Work that was offloaded ends.
+    pub(crate) fn pause(&self) {
+        if !self.pause.borrow().is_empty() {
+            return;
+        }
+        for runtime in [&self.requests, &self.quorum] {
+            for _ in 0..runtime.metrics().num_workers() {
+                let ((arrive, arrived), (release, released)) = (mpsc::channel::<()>(), mpsc::channel());
+                runtime.spawn(async move {
+                    drop(arrive);
+                    _ = released.recv();
+                });
+                // One at a time, or a worker might take two of them.
+                _ = arrived.recv();
+                self.pause.borrow_mut().push(release);
+            }
+        }
+    }
+
+    pub(crate) fn resume(&self) {
+        self.pause.take();
     }
 }
 
 impl Drop for Host {
     fn drop(&mut self) {
         self.disk.revoke();
+        self.resume();
     }
 }
 

@@ -38,7 +38,6 @@ impl IntoResponse for JsonError {
 }
 
 /// A request's body. An empty one counts as `{}`. The guard has checked its content type.
-#[allow(dead_code)]
 pub(super) struct JsonBody<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync + Send> FromRequest<S> for JsonBody<T> {

@@ -1,6 +1,7 @@
 //! The HTTP port, one for a process: metrics and health.
 
 mod advice;
+mod faults;
 mod guard;
 mod json;
 mod metrics;

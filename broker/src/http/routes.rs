@@ -8,6 +8,7 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
+use super::faults::{self, Controlled};
 use super::guard::guard;
 use super::json::JsonError;
 use super::{advice, metrics};
@@ -18,10 +19,11 @@ pub(super) type Observed = Arc<OnceLock<Observer>>;
 
 const NOT_READY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "not ready\n");
 
-pub(super) fn router(observed: Observed, host_names: &[String]) -> Router {
+pub(super) fn router(observed: Observed, controlled: Controlled, host_names: &[String]) -> Router {
     let guarded = Router::new()
         // Routes that are added here are guarded.
         .merge(advice::router())
+        .merge(faults::router(controlled))
         .method_not_allowed_fallback(wrong_method)
         .fallback(unknown_path);
     // Scrapers and probes come under any host name.

@@ -13,8 +13,9 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
+use super::faults::Controlled;
 use super::routes::{self, Observed};
-use crate::cluster::Observer;
+use crate::cluster::Cluster;
 use crate::config::HttpConfig;
 use crate::env::{Listener, Socket, Tcp};
 use crate::net::{BindError, bind};
@@ -35,6 +36,7 @@ pub(crate) struct HttpServer {
     address: SocketAddr,
     port_given_up: Option<u16>,
     observed: Observed,
+    controlled: Controlled,
 }
 
 impl HttpServer {
@@ -46,18 +48,19 @@ impl HttpServer {
             bound => (bound, None),
         };
         let bound = bound.map_err(HttpError)?;
-        let observed = Observed::default();
-        let router = routes::router(observed.clone(), &config.host_names);
+        let (observed, controlled) = (Observed::default(), Controlled::default());
+        let router = routes::router(observed.clone(), controlled.clone(), &config.host_names);
         let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         for listener in bound.listeners {
             tokio::spawn(accept(listener, router.clone(), slots.clone()));
         }
-        Ok(Self { address: config.addresses[0].reachable(bound.address.port()), port_given_up, observed })
+        Ok(Self { address: config.addresses[0].reachable(bound.address.port()), port_given_up, observed, controlled })
     }
 
     /// Until this is called, only `/healthz` succeeds.
-    pub(crate) fn observe(&self, observer: Observer) {
-        self.observed.get_or_init(|| observer);
+    pub(crate) fn observe(&self, cluster: &Cluster) {
+        self.observed.get_or_init(|| cluster.observer());
+        self.controlled.get_or_init(|| cluster.control());
     }
 
     pub(crate) fn address(&self) -> SocketAddr {

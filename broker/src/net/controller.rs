@@ -64,6 +64,11 @@ impl ControllerLink {
         }
     }
 
+    /// The position of the last image that this node acts on.
+    pub(crate) fn applied(&self) -> u64 {
+        *self.applied.borrow()
+    }
+
     /// Also after a refusal: whoever hears that a topic exists already goes on to use it.
     pub(crate) async fn catch_up(&self) {
         let position = self.quorum.image().position();

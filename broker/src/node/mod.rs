@@ -1,6 +1,7 @@
 //! One node: wires its subsystems together, and hands each metadata image to them.
 
 mod error;
+mod held;
 mod images;
 mod last_run;
 mod ports;

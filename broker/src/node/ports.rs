@@ -14,6 +14,7 @@ use super::supervisor::Supervisor;
 use crate::api::Door;
 use crate::config::{self, NodeConfig};
 use crate::env::{Env, Listener};
+use crate::faults::Faults;
 use crate::net::bind;
 
 /// Connections of other nodes that the quorum has yet to take.
@@ -30,10 +31,10 @@ pub(crate) struct Ports {
 
 impl Ports {
     /// Puts the ports that were left to chance into `config`.
-    pub(crate) async fn open(env: Env, config: &mut NodeConfig) -> Result<Self, NodeError> {
+    pub(crate) async fn open(env: Env, faults: Arc<Faults>, config: &mut NodeConfig) -> Result<Self, NodeError> {
         let supervisor = Supervisor::new(env.threads.clone());
         let env = Env { threads: supervisor.clone(), ..env };
-        let door = Door::new(env.clone(), config.broker.clone());
+        let door = Door::new(env.clone(), faults, config.broker.clone());
         for index in 0..config.listeners.len() {
             let sockets = listen(&env, &mut config.listeners[index]).await?;
             let listener = Arc::new(config.listeners[index].clone());

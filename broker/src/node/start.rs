@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tracing::info;
 
 use super::supervisor::Supervisor;
-use super::{Node, NodeError, Ports, Serving, images, last_run, topics};
+use super::{Node, NodeError, Ports, Serving, held, images, last_run, topics};
 use crate::api::{Broker, Door};
 use crate::config::NodeConfig;
 use crate::coordinator::{Groups, Transactions};
@@ -86,7 +86,7 @@ async fn start_broker(
     let mut images = quorum.images();
     let image = images.borrow_and_update().clone();
     let (position, identity) = (image.position(), Identity { node: config.node_id, broker_epoch: registration.epoch });
-    let replicas = Replicas::new(env.clone(), identity, &config.broker, recovered, image);
+    let replicas = Replicas::new(env.clone(), door.faults.clone(), identity, &config.broker, recovered, image);
     let (applied, applied_reader) = watch::channel(position);
     quorum.applied(position);
     let controller = ControllerLink::new(quorum.clone(), applied_reader, registration.producer_ids);
@@ -95,11 +95,15 @@ async fn start_broker(
     env.spawn(replicas.clone().run_cleaner());
     env.spawn(replicas.clone().watch_lag());
     env.spawn(replicas.clone().report_to(controller.clone()));
+    if door.faults.check_enabled().is_ok() {
+        env.spawn(held::stay_out_of_isrs(config.node_id, quorum.clone(), door.faults.clone()));
+    }
 
     let groups = Arc::new(Groups::start(env, config, replicas.clone(), dir.clone()));
     let transactions = Transactions::start(env, config, replicas.clone(), groups.clone(), dir.clone());
     let broker = Arc::new(Broker {
         env: env.clone(),
+        faults: door.faults.clone(),
         node: config.clone(),
         quorum: quorum.clone(),
         controller,

@@ -21,6 +21,12 @@ impl Replicas {
         }
     }
 
+    pub(super) async fn compact_now(self: &Arc<Self>) {
+        if self.view().config.get(keys::LOG_CLEANER_ENABLE) {
+            self.clean(Store::compact).await;
+        }
+    }
+
     /// At Kafka's interval and not sooner, for the same reason as retention.
     async fn compact_at_intervals(self: &Arc<Self>) {
         loop {

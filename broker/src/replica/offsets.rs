@@ -61,14 +61,27 @@ impl Replica {
 
     /// Moves the start of the log up to `offset`, or to the high watermark. Gives the new start, and a wait for the ISR.
     pub(crate) async fn delete_before(&self, offset: Option<Offset>) -> Result<(Offset, Commit), ErrorCode> {
-        let (log, offsets, epoch) = {
-            let slot = self.lead(LeaderEpoch::NONE)?;
-            (slot.log().cloned(), slot.offsets(), slot.leader_epoch)
-        };
+        let epoch = self.lead(LeaderEpoch::NONE)?.leader_epoch;
         let config = self.run.config.read().clone();
         if config.compacted && !config.log.delete {
             return Err(ErrorCode::POLICY_VIOLATION);
         }
+        self.move_start(epoch, offset).await
+    }
+
+    /// Drops all that the log holds now, on every replica in the ISR, whatever the topic's `cleanup.policy`.
+    pub(super) async fn empty(self) -> Result<(), ErrorCode> {
+        let (end, epoch) = self.lead(LeaderEpoch::NONE).map(|slot| (slot.offsets().end, slot.leader_epoch))?;
+        Commit::new(&self, epoch, end).wait().await?;
+        self.run.shared.faults.cleared.note(self.id(), end);
+        self.move_start(epoch, Some(end)).await?.1.wait().await
+    }
+
+    async fn move_start(&self, epoch: LeaderEpoch, offset: Option<Offset>) -> Result<(Offset, Commit), ErrorCode> {
+        let (log, offsets) = {
+            let slot = self.lead(epoch).map_err(|_| ErrorCode::NOT_LEADER_OR_FOLLOWER)?;
+            (slot.log().cloned(), slot.offsets())
+        };
         let offset = offset.unwrap_or(offsets.high_watermark);
         if !(Offset(0)..=offsets.high_watermark).contains(&offset) {
             return Err(ErrorCode::OFFSET_OUT_OF_RANGE);

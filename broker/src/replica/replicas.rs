@@ -22,6 +22,7 @@ use super::upkeep::Recovered;
 use super::view::{LocalTopic, View};
 use crate::config::{BrokerConfig, TopicConfig, cluster_configs, keys};
 use crate::env::Env;
+use crate::faults::Faults;
 
 /// One run of one broker.
 #[derive(Clone, Copy)]
@@ -52,6 +53,7 @@ impl Replicas {
     /// `image` must hold this run's registration: an older one may lack topics whose logs would be taken for remains.
     pub(crate) fn new(
         env: Env,
+        faults: Arc<Faults>,
         identity: Identity,
         config: &BrokerConfig,
         recovered: Recovered,
@@ -68,7 +70,7 @@ impl Replicas {
         let replicas = Arc::new(Self {
             replication: Replication::default(),
             activity: Activity::default(),
-            shared: Arc::new(Shared { env, node, broker_epoch, dir, store, agenda, roles: RwLock::new(()) }),
+            shared: Arc::new(Shared { env, faults, node, broker_epoch, dir, store, agenda, roles: RwLock::new(()) }),
             sessions: Sessions::new(config),
             maintenance_due,
             compaction_due: Notify::new(),

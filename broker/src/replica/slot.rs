@@ -13,10 +13,12 @@ use super::isr::{Agenda, Leading};
 use super::watch::Watchers;
 use crate::config::TopicConfig;
 use crate::env::Env;
+use crate::faults::Faults;
 
 /// What all replicas of a node share.
 pub(super) struct Shared {
     pub env: Env,
+    pub faults: Arc<Faults>,
     pub node: NodeId,
     pub broker_epoch: BrokerEpoch,
     pub dir: DataDir,
@@ -116,6 +118,14 @@ impl Slot {
 
     pub(super) fn owes_sync(&self, offsets: &Offsets) -> bool {
         self.written.as_ref().is_some_and(|written| offsets.synced_end < written.sync_due.min(offsets.end))
+    }
+
+    /// Whether this is a leader that waits for its followers' first fetches, or for the sync of what it has recovered.
+    pub(super) fn is_regaining(&self) -> bool {
+        let Some(written) = self.written.as_ref().filter(|_| self.role == Role::Leader) else { return false };
+        let offsets = written.log.offsets();
+        let is_unsettled = self.leading.as_ref().is_some_and(|it| !it.followers.is_settled(offsets.high_watermark));
+        is_unsettled && self.has_min_isr() || written.traffic.batches_in == 0 && written.syncing
     }
 
     /// The end of what this replica counts as stored.

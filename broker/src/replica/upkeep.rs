@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
+use klamm_protocol::{ErrorCode, LeaderEpoch};
+use klamm_raft::metadata::is_internal;
 use klamm_storage::{DataDir, Error, Log, OpenError, Store, StoreConfig};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::Replicas;
+use super::{Replica, Replicas};
 use crate::config::{BrokerConfig, keys};
 use crate::env::Env;
 
@@ -70,6 +73,37 @@ impl Replicas {
             let replicas = self.clone();
             self.shared.env.threads.run(move || replicas.drop_expired_records()).await;
         }
+    }
+
+    /// Does now what the next checks would, for a clock that has jumped.
+    pub(crate) async fn expire_now(self: &Arc<Self>) {
+        let replicas = self.clone();
+        self.shared.env.threads.run(move || replicas.drop_expired_records()).await;
+        self.compact_now().await;
+        self.maintenance_due.notify_one();
+    }
+
+    /// Whether the store takes records. One that has found its disk full is made to look again.
+    pub(crate) fn has_room(&self) -> bool {
+        let is_full = self.shared.dir.is_full();
+        if is_full {
+            self.maintenance_due.notify_one();
+        }
+        !is_full
+    }
+
+    /// Whether no high watermark here is still on its way back to where it was before an election or a restart.
+    pub(crate) fn show_all_committed(&self) -> bool {
+        self.view().topics().flat_map(|topic| topic.replicas()).all(|replica| !replica.lock().is_regaining())
+    }
+
+    /// Moves the start of each log that this node leads to its end, but for the coordinators' own.
+    pub(crate) async fn empty_logs(&self) -> Result<(), ErrorCode> {
+        let view = self.view();
+        let replicas = view.topics().filter(|topic| !is_internal(&topic.metadata.name)).flat_map(|it| it.replicas());
+        let has_records = |it: &Replica| it.offsets(LeaderEpoch::NONE).is_ok_and(|offsets| offsets.start < offsets.end);
+        // Side by side, so that they share their syncs.
+        try_join_all(replicas.filter(has_records).map(Replica::empty)).await.map(drop)
     }
 
     fn drop_expired_records(&self) {

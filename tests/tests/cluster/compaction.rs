@@ -6,62 +6,19 @@ use anyhow::{Result, ensure};
 use klamm::{Cluster, Settings};
 use klamm_protocol::messages::offset_commit::*;
 use klamm_protocol::messages::offset_fetch::*;
-use klamm_protocol::records::{BatchBuilder, Batches, Compression};
-use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp};
+use klamm_protocol::{ErrorCode, Offset, PartitionIndex};
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::process::quiet_ports;
-use klamm_tests::workload::{fetch_request, produce_request};
 use tempfile::{TempDir, tempdir};
 
-use crate::requests::{FIRST, TOPIC, await_isr, set_on_topic};
+use crate::requests::{SHARED_BYTES, TOPIC, await_isr, read, set_on_topic, write};
 
 const PROMPT: &str = "cleanup.policy=compact:max.compaction.lag.ms=1:delete.retention.ms=0";
-/// 0 gives every log segments of its own.
-const SHARED_BYTES: [&str; 2] = ["0", "65536"];
 
 fn start(directory: &TempDir, nodes: u16, topic: &str, shared_bytes: &str) -> Result<Cluster> {
     let settings = Settings::default().brokers(nodes).port(quiet_ports(nodes)).data_dir(directory);
     let settings = settings.set("log.cleaner.backoff.ms", "20").set("klamm.log.shared.bytes", shared_bytes);
     Ok(Cluster::start(settings.topic(format!("{TOPIC}:1:{nodes}:{topic}").parse().unwrap()))?)
-}
-
-/// A batch for each record. `a=1` has a value, and `a` is a tombstone.
-async fn write(client: &mut Client, records: &str) -> Result<()> {
-    for record in records.split(' ') {
-        let (key, value) = record.split_once('=').map_or((record, None), |(key, value)| (key, Some(value)));
-        let mut builder = BatchBuilder::new();
-        builder.push(Timestamp::NONE, Some(key.as_bytes()), value.map(str::as_bytes));
-        let request = produce_request(TOPIC, FIRST, &builder.build(Compression::Lz4));
-        eventually(async || {
-            let (leader, _) = client.leader(TOPIC, FIRST).await?;
-            let response = client.call(&leader, 12, &request).await?;
-            Ok(response.responses[0].partition_responses[0].error_code.into_result()?)
-        })
-        .await?;
-    }
-    Ok(())
-}
-
-async fn read(client: &mut Client) -> Result<String> {
-    let (leader, _) = client.leader(TOPIC, FIRST).await?;
-    let (mut records, mut next) = (Vec::new(), Offset(0));
-    loop {
-        let request = fetch_request(TOPIC, FIRST, next);
-        let data = client.call(&leader, 12, &request).await?.responses.remove(0).partitions.remove(0);
-        data.error_code.into_result()?;
-        for batch in Batches(data.records.unwrap_or_default().into_bytes()) {
-            let batch = batch?;
-            batch.verify_crc()?;
-            for record in batch.records()? {
-                let fields: Vec<_> = record.key.into_iter().chain(record.value).collect();
-                records.push(String::from_utf8(fields.join(&b'='))?);
-            }
-            next = batch.header.end_offset();
-        }
-        if next >= data.high_watermark {
-            return Ok(records.join(" "));
-        }
-    }
 }
 
 async fn await_records(client: &mut Client, expected: &str) -> Result<()> {

@@ -3,6 +3,7 @@
 mod compaction;
 mod compose;
 mod failover;
+mod faults;
 mod forming;
 mod lag;
 mod load;

@@ -4,15 +4,17 @@ use anyhow::{Result, ensure};
 use klamm_protocol::messages::incremental_alter_configs::*;
 use klamm_protocol::messages::metadata::{MetadataRequest, MetadataResponse, MetadataResponsePartition};
 use klamm_protocol::messages::produce::{ProduceRequest, ProduceResponse};
-use klamm_protocol::records::{BatchBuilder, Compression};
-use klamm_protocol::{ErrorCode, PartitionIndex, Timestamp};
+use klamm_protocol::records::{BatchBuilder, Batches, Compression};
+use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp};
 use klamm_tests::client::{Client, eventually};
-use klamm_tests::workload::{Producer, produce_request};
+use klamm_tests::workload::{Producer, fetch_request, produce_request};
 
 pub(crate) const TOPIC: &str = "t";
 pub(crate) const FIRST: PartitionIndex = PartitionIndex(0);
 /// The labels of that partition's series.
 pub(crate) const OF_FIRST: &str = r#",topic="t",partition="0""#;
+/// Values of `klamm.log.shared.bytes`. 0 gives every log segments of its own.
+pub(crate) const SHARED_BYTES: [&str; 2] = ["0", "65536"];
 
 pub(crate) async fn metadata(bootstrap: &str) -> Result<MetadataResponse> {
     Client::new(bootstrap).call_any(12, &MetadataRequest { topics: None, ..Default::default() }).await
@@ -58,4 +60,43 @@ pub(crate) async fn set_on_topic(address: &str, name: &str, value: &str) -> Resu
     let resources = vec![AlterConfigsResource { resource_type: 2, resource_name: TOPIC.into(), configs }];
     let request = IncrementalAlterConfigsRequest { resources, validate_only: false };
     Ok(Client::new(address).call_any(1, &request).await?.responses[0].error_code.into_result()?)
+}
+
+/// A batch for each record. `a=1` has a value, and `a` is a tombstone.
+pub(crate) async fn write(client: &mut Client, records: &str) -> Result<()> {
+    for record in records.split(' ') {
+        let (key, value) = record.split_once('=').map_or((record, None), |(key, value)| (key, Some(value)));
+        let mut builder = BatchBuilder::new();
+        builder.push(Timestamp::NONE, Some(key.as_bytes()), value.map(str::as_bytes));
+        let request = produce_request(TOPIC, FIRST, &builder.build(Compression::Lz4));
+        eventually(async || {
+            let (leader, _) = client.leader(TOPIC, FIRST).await?;
+            let response = client.call(&leader, 12, &request).await?;
+            Ok(response.responses[0].partition_responses[0].error_code.into_result()?)
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+pub(crate) async fn read(client: &mut Client) -> Result<String> {
+    let (leader, _) = client.leader(TOPIC, FIRST).await?;
+    let (mut records, mut next) = (Vec::new(), Offset(0));
+    loop {
+        let request = fetch_request(TOPIC, FIRST, next);
+        let data = client.call(&leader, 12, &request).await?.responses.remove(0).partitions.remove(0);
+        data.error_code.into_result()?;
+        for batch in Batches(data.records.unwrap_or_default().into_bytes()) {
+            let batch = batch?;
+            batch.verify_crc()?;
+            for record in batch.records()? {
+                let fields: Vec<_> = record.key.into_iter().chain(record.value).collect();
+                records.push(String::from_utf8(fields.join(&b'='))?);
+            }
+            next = batch.header.end_offset();
+        }
+        if next.max(data.log_start_offset) >= data.high_watermark {
+            return Ok(records.join(" "));
+        }
+    }
 }

@@ -61,6 +61,9 @@ axes! {
     /// Their num.replica.fetchers
     #[arg(conflicts_with = "bootstrap_server")]
     fetchers: Count<1, 1024> = "1",
+    /// What they add to each round trip between them; only klamm can
+    #[arg(conflicts_with_all = ["bootstrap_server", "kafka_classpath"])]
+    link_delay_ms: Count<0, 200> = "0",
     /// Producers, among which the partitions are shared out
     producers: Count<1, 10_000> = "1",
     /// Consumers, likewise

@@ -1,4 +1,4 @@
-//! What tools ask of a shard: to list, describe and delete its groups.
+//! What tools ask of a shard: to list, describe, rebalance and delete its groups.
 
 use std::collections::BTreeSet;
 
@@ -49,6 +49,15 @@ impl Shard {
             Some(Membership::Consumer(group)) => Ok(group.described(image)),
             _ => Err(ErrorCode::GROUP_ID_NOT_FOUND),
         }
+    }
+
+    /// Gives whether the group has members.
+    pub(super) fn force_rebalance(&mut self, id: &str, step: &mut Step<'_>) -> Result<bool, ErrorCode> {
+        if self.groups.get(id).is_none_or(|group| group.membership.is_empty()) {
+            return Ok(false);
+        }
+        step.writable?;
+        Ok(self.update(id, step, Membership::force_rebalance).is_some())
     }
 
     pub(super) fn delete_group(&mut self, id: &str, step: &mut Step<'_>) -> Result<(), ErrorCode> {

@@ -137,6 +137,10 @@ impl Membership {
         either!(self.leave(leaving, step))
     }
 
+    pub(super) fn force_rebalance(&mut self, step: &mut Step<'_>) {
+        either!(self.force_rebalance("a fault was injected", step));
+    }
+
     pub(super) fn connection_closed(&mut self, connection: ConnectionId, by: ClosedBy, step: &Step<'_>) {
         either!(self.presence.connection_closed(connection, by, step.now));
     }

@@ -246,4 +246,17 @@ impl Groups {
     pub(crate) fn delete(&self, id: String) -> Pending<()> {
         self.driver.call(&id.clone(), move |shard, step| shard.delete_group(&id, step))
     }
+
+    /// Gives whether the group has members, without which there is no rebalance.
+    pub(crate) fn rebalance(&self, id: String) -> Pending<bool> {
+        self.driver.call(&id.clone(), move |shard, step| shard.force_rebalance(&id, step))
+    }
+
+    /// Does now what the next check for expired offsets would, for a clock that has jumped.
+    pub(crate) fn expire_now(&self) -> Vec<Pending<()>> {
+        self.driver.call_all(|shard, step| {
+            shard.expire_offsets(step);
+            Ok(())
+        })
+    }
 }

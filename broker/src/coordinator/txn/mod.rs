@@ -165,6 +165,24 @@ impl Transactions {
         open
     }
 
+    /// Does now what the next checks for time-outs and idle ids would, for a clock that has jumped.
+    pub(crate) fn expire_now(&self) -> Vec<Pending<()>> {
+        self.driver.call_all(|shard, step| {
+            shard.expire_now(step);
+            Ok(())
+        })
+    }
+
+    /// Ends every open transaction as its time-out would.
+    pub(crate) fn abort_all(&self) -> Vec<Pending<()>> {
+        self.driver.call_all(Shard::abort_all)
+    }
+
+    /// Whether each shard has markers to write.
+    pub(crate) fn any_ending(&self) -> Vec<Pending<bool>> {
+        self.driver.call_all(|shard, _| Ok(shard.any_ending()))
+    }
+
     fn call<T: Send + 'static>(
         &self,
         id: &str,

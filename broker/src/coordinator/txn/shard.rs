@@ -157,6 +157,30 @@ impl Shard {
         Ok(due.map(|(marker, it)| Markers { marker, protocol: it.protocol, partitions: it.partitions.clone() }))
     }
 
+    /// Does now what the next checks would.
+    pub(super) fn expire_now(&mut self, step: &mut Step<'_>) {
+        (self.timeouts.next, self.expiries.next) = (Some(step.now), Some(step.now));
+        self.expire(step);
+    }
+
+    pub(super) fn abort_all(&mut self, step: &mut Step<'_>) -> Result<(), ErrorCode> {
+        step.writable?;
+        let ongoing = self.iter().filter(|(_, transaction)| transaction.status == Status::Ongoing);
+        ongoing.map(|(id, _)| id.to_owned()).collect::<Vec<_>>().iter().for_each(|id| self.fence(id, step));
+        Ok(())
+    }
+
+    pub(super) fn any_ending(&self) -> bool {
+        self.iter().any(|(_, transaction)| matches!(transaction.status, Status::Prepare(_)))
+    }
+
+    fn fence(&mut self, id: &str, step: &mut Step<'_>) {
+        _ = self.change(id, step, |transaction, now| {
+            transaction.fence(now);
+            Ok(Effect::Changed)
+        });
+    }
+
     fn marker(&self, id: &str) -> Option<Marker> {
         let &Transaction { status: Status::Prepare(verdict), producer, .. } = self.get(id)? else { return None };
         Some(Marker { producer, verdict, coordinator_epoch: self.epoch })
@@ -249,10 +273,7 @@ impl Machine for Shard {
     fn expire(&mut self, step: &mut Step<'_>) {
         for id in self.timeouts.take_due(self.rules.timeout_check_interval, step) {
             tracing::info!(?id, "aborting a transaction that has outlasted its transaction.timeout.ms");
-            _ = self.change(&id, step, |transaction, now| {
-                transaction.fence(now);
-                Ok(Effect::Changed)
-            });
+            self.fence(&id, step);
         }
         for id in self.expiries.take_due(self.rules.expiry_check_interval, step) {
             self.entries.remove(&id);

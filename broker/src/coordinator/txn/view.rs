@@ -17,6 +17,7 @@ use crate::stats::OpenTransaction;
 const PASSING_STATUSES: [&str; 2] = ["Dead", "PrepareEpochFence"];
 
 /// Which transactions to list. An empty set lets all pass.
+#[derive(Default)]
 pub(crate) struct Filter {
     pub statuses: BTreeSet<String>,
     pub producers: BTreeSet<ProducerId>,

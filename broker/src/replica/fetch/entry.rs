@@ -9,6 +9,7 @@ use klamm_storage::Offsets;
 use tokio::time::Instant;
 
 use super::{Follower, Position};
+use crate::faults::Faults;
 use crate::replica::handle::Event;
 use crate::replica::isr::Progress;
 use crate::replica::slot::{Run, Slot};
@@ -48,10 +49,17 @@ pub(super) struct Sight {
 
 impl Asker {
     /// What one run of a broker has copied says nothing about another, so only the registered run may fetch.
-    pub(super) fn new(follower: Option<&Follower>, isolation: Isolation, view: &View) -> Result<Self, ErrorCode> {
+    pub(super) fn new(
+        follower: Option<&Follower>,
+        isolation: Isolation,
+        view: &View,
+        faults: &Faults,
+    ) -> Result<Self, ErrorCode> {
         let Some(&Follower { node, broker_epoch, .. }) = follower else { return Ok(Self::Consumer(isolation)) };
         let broker = view.image.broker(node).filter(|broker| broker.epoch == broker_epoch);
-        Ok(Self::Follower { node, broker_epoch, may_join: broker.ok_or(ErrorCode::STALE_BROKER_EPOCH)?.is_active() })
+        // The last fetch of a follower that is held back may still be waiting here.
+        let may_join = broker.ok_or(ErrorCode::STALE_BROKER_EPOCH)?.is_active() && !faults.held.contains(node);
+        Ok(Self::Follower { node, broker_epoch, may_join })
     }
 
     pub(super) fn is_consumer(self) -> bool {
@@ -72,7 +80,7 @@ impl Entry {
         changes: &Arc<Changes>,
         key: WatchKey,
     ) -> Result<Sight, ErrorCode> {
-        let Position { partition, offset, start, known_epoch, .. } = self.position;
+        let Position { partition, mut offset, start, known_epoch, .. } = self.position;
         let replica = match self.watched_replica() {
             Some(replica) => replica,
             None => match view.resolve(&self.topic) {
@@ -92,6 +100,10 @@ impl Entry {
         let (isolation, is_urgent) = match asker {
             Asker::Consumer(isolation) => {
                 drop(slot);
+                let cleared = &replica.run.shared.faults.cleared;
+                if (Offset(0)..offsets.start).contains(&offset) && cleared.covers(replica.id(), offsets.start) {
+                    (offset, self.position.offset) = (offsets.start, offsets.start);
+                }
                 if offset < offsets.start || offset > offsets.end && diverging.is_none() {
                     return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
                 }

@@ -79,7 +79,7 @@ impl Replicas {
     pub(crate) async fn fetch(self: Arc<Self>, fetch: Fetch) -> Result<(SessionId, Vec<Served>), ErrorCode> {
         let Fetch { min_bytes, max_bytes, deadline, .. } = fetch;
         let mut view = self.view();
-        let mut asker = Asker::new(fetch.follower.as_ref(), fetch.isolation, &view)?;
+        let mut asker = Asker::new(fetch.follower.as_ref(), fetch.isolation, &view, &self.shared.faults)?;
         let (id, session) = self.sessions.open(&fetch, &*self.shared.env.random)?;
         let mut session = session.lock_owned().await;
         session.update(fetch.wanted, fetch.forgotten);
@@ -87,7 +87,7 @@ impl Replicas {
 
         while !session.is_ready(&view, asker, min_bytes) && session.changed_before(deadline).await {
             view = self.view();
-            asker = Asker::new(fetch.follower.as_ref(), fetch.isolation, &view)?;
+            asker = Asker::new(fetch.follower.as_ref(), fetch.isolation, &view, &self.shared.faults)?;
         }
 
         let mut reading = Reading::new(session, view, max_bytes);

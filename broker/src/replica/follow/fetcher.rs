@@ -40,6 +40,8 @@ impl Fetcher {
 
     pub(super) async fn run(mut self) {
         loop {
+            let shared = &self.replicas.shared;
+            shared.faults.held.until_released(shared.node).await;
             self.take_orders();
             if self.plan.is_empty() {
                 self.mailbox.filled().await;
@@ -104,9 +106,10 @@ impl Fetcher {
     /// If new work comes while the leader holds the request, an empty fetch behind it makes the leader answer at once.
     async fn exchange(&self, client: &mut Client, request: &FetchRequest) -> io::Result<FetchResponse> {
         client.send(request);
-        let resume_at = self.plan.resume_at();
+        let (resume_at, shared) = (self.plan.resume_at(), &self.replicas.shared);
         tokio::select! {
             biased;
+            () = shared.faults.held.until_held(shared.node) => return Err(io::Error::other("this node is held back")),
             response = client.receive::<FetchRequest>() => return response,
             () = self.mailbox.filled() => {}
             () = async { sleep_until(resume_at.expect("the branch is on")).await }, if resume_at.is_some() => {}

@@ -176,6 +176,7 @@ fn properties(id: NodeId, address: &Address, controllers: &[Address], point: &Po
         ("controller.quorum.voters", voters.join(",")),
         ("log.dirs", format!("node-{id}")),
         ("num.replica.fetchers", point.fetchers.to_string()),
+        ("klamm.faults.delay.ms", point.link_delay_ms.to_string()),
         ("klamm.max.partitions", (point.places() + SPARE_PARTITIONS).to_string()),
     ];
     let needed = needed_settings(point).map(|(_, key, value)| (key, value.into()));

@@ -19,6 +19,10 @@ pub(super) struct InitialDelay {
 }
 
 impl Classic {
+    pub(in crate::coordinator::group) fn force_rebalance(&mut self, reason: &str, step: &mut Step<'_>) {
+        self.rebalance(reason, step);
+    }
+
     /// Starts a rebalance, or moves on the one that is collecting joins.
     pub(super) fn rebalance(&mut self, reason: &str, step: &mut Step<'_>) {
         if self.state != State::PreparingRebalance {

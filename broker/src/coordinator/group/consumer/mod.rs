@@ -66,6 +66,8 @@ pub(super) struct Consumer {
     fingerprint: Fingerprint,
     /// The next heartbeat must compare the fingerprint.
     topics_in_doubt: bool,
+    /// The members that a forced rebalance has yet to tell to give up all their partitions, before they get their target.
+    must_release: BTreeSet<MemberId>,
     /// Empty once the shard has loaded.
     replayed: BTreeMap<MemberId, Replayed>,
     pub presence: Presence,
@@ -83,6 +85,7 @@ impl Consumer {
             subscriptions: Subscriptions::new(&rules.memory),
             fingerprint: Fingerprint::default(),
             topics_in_doubt: false,
+            must_release: BTreeSet::new(),
             replayed: BTreeMap::new(),
             presence: Presence::default(),
             timers: Deadlines::default(),
@@ -192,6 +195,7 @@ impl Consumer {
         let member = self.members.remove(id)?;
         self.subscriptions.remove(id, &member.profile.subscription);
         self.presence.forget(id);
+        self.must_release.remove(id);
         self.timers.cancel(&Timer::Session(id.clone()));
         self.timers.cancel(&Timer::Revocation(id.clone()));
         Some(member)

@@ -44,7 +44,9 @@ impl Consumer {
         if !resubscribed && (is_revoking || old.has_reached(self.assignment_epoch)) {
             return false;
         }
-        let new = self.next_current(member, owned, is_revoking, step);
+        let releases = self.must_release.remove(id) && owned.may_include_any_of(&old.assigned);
+        let target = if releases { &Partitions::default() } else { &member.target };
+        let new = self.next_current(member, target, owned, is_revoking, step);
         if new == *old {
             return false;
         }
@@ -53,10 +55,17 @@ impl Consumer {
         reassigned
     }
 
-    fn next_current(&self, member: &Member, owned: Owned<'_>, is_revoking: bool, step: &Step<'_>) -> Current {
+    fn next_current(
+        &self,
+        member: &Member,
+        target: &Partitions,
+        owned: Owned<'_>,
+        is_revoking: bool,
+        step: &Step<'_>,
+    ) -> Current {
         // The target may be older than the member's subscription, or than a topic's deletion.
         let is_wanted = |name: &str| self.subscriptions.covers(&member.profile.subscription, name);
-        let target = member.target.of_topics(|id| step.image.topic_by_id(id).is_some_and(|it| is_wanted(&it.name)));
+        let target = target.of_topics(|id| step.image.topic_by_id(id).is_some_and(|it| is_wanted(&it.name)));
 
         let old = &member.current;
         let kept = old.assigned.filter(|partition| target.contains(partition));

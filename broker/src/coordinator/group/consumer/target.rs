@@ -19,6 +19,12 @@ impl Consumer {
         self.topics_in_doubt |= self.subscriptions.follow(changed, image);
     }
 
+    /// A new epoch alone would move no partition, and so no client would notice it.
+    pub(in crate::coordinator::group) fn force_rebalance(&mut self, reason: &str, step: &mut Step<'_>) {
+        self.must_release = self.members.iter().map(|(id, _)| id.clone()).collect();
+        self.next_epoch(reason, step);
+    }
+
     pub(super) fn notice_topics(&mut self, step: &mut Step<'_>) {
         if !mem::take(&mut self.topics_in_doubt) {
             return;
