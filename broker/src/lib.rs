@@ -20,5 +20,5 @@ mod stats;
 
 pub use cluster::{Cluster, StartError};
 pub use config::{Advertised, ConfigError, Settings, TopicSpec};
-pub use faults::{Fault, FaultError};
+pub use faults::{AddedRule, Fault, FaultError, Rule};
 pub use node::NodeError;

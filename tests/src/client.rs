@@ -60,14 +60,18 @@ impl Connection {
 
     /// Takes the reply to the oldest request that has had none.
     pub async fn receive<R: Request>(&mut self, version: i16) -> Result<R::Response> {
-        let mut frame = vec![0; self.stream.read_u32().await? as usize];
-        self.stream.read_exact(&mut frame).await?;
-        let frame = Bytes::from(frame);
+        let frame = self.receive_frame().await?;
         let mut reader = Reader::sharing(&frame);
         let (correlation_id, response) = read_response::<R>(version, &mut reader).expect("a reply decodes");
         self.received += 1;
         assert_eq!((correlation_id, reader.rest()), (self.received, &[][..]));
         Ok(response)
+    }
+
+    pub async fn receive_frame(&mut self) -> Result<Bytes> {
+        let mut frame = vec![0; self.stream.read_u32().await? as usize];
+        self.stream.read_exact(&mut frame).await?;
+        Ok(frame.into())
     }
 
     /// Whether the broker closes the connection without another byte.

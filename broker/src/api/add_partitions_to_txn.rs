@@ -15,7 +15,7 @@ use crate::coordinator::txn::{Addition, Partitions};
 use crate::replica::Protocol;
 
 const FIRST_VERSION_WITH_PRODUCER_FENCED: i16 = 2;
-const FIRST_VERSION_FOR_LEADERS: i16 = 4;
+pub(super) const FIRST_VERSION_FOR_LEADERS: i16 = 4;
 
 type Results = Vec<AddPartitionsToTxnTopicResult>;
 

@@ -8,6 +8,7 @@ use klamm_protocol::messages::push_telemetry::PushTelemetryRequest;
 use klamm_protocol::messages::{ApiKey, Message, Request};
 
 use super::call::Peer;
+use super::release::Release;
 use super::table::APIS;
 use super::{Call, Door};
 use crate::config::{BrokerConfig, keys};
@@ -18,7 +19,7 @@ const TELEMETRY_APIS: [ApiKey; 2] = [GetTelemetrySubscriptionsRequest::KEY, Push
 
 /// Each feature, and the one level that klamm has of it. Tools read `metadata.version` to learn which release they talk
 /// to, and 33 is what Kafka calls 4.4-IV2.
-pub(super) const FEATURES: [(&str, i16); 4] = [
+const FEATURES: [(&str, i16); 4] = [
     ("eligible.leader.replicas.version", 1),
     ("group.version", 1),
     ("metadata.version", 33),
@@ -43,17 +44,25 @@ pub(super) fn while_starting(
     (names_no_target && introduce(peer, version, request).is_ok()).then(|| supported(&door.config, 0))
 }
 
+pub(super) fn features(config: &BrokerConfig) -> impl Iterator<Item = (&'static str, i16)> {
+    let release = Release::of(config);
+    let capped = move |(name, level)| Some((name, release.map_or(Some(level), |it| it.level(name))?.min(level)));
+    FEATURES.into_iter().filter_map(capped)
+}
+
 fn supported(config: &BrokerConfig, features_epoch: i64) -> ApiVersionsResponse {
-    let mut api_keys: Vec<_> = APIS
-        .iter()
-        .filter(|api| config.get(keys::TELEMETRY) || !TELEMETRY_APIS.contains(&api.key))
-        .map(|api| ApiVersion {
+    let release = Release::of(config);
+    let served = APIS.iter().filter(|api| config.get(keys::TELEMETRY) || !TELEMETRY_APIS.contains(&api.key));
+    let offered = served.filter_map(|api| {
+        let (oldest, newest) = api.versions.clone().into_inner();
+        Some(ApiVersion {
             api_key: api.key.0,
             // Older librdkafka compresses only for a broker that lists Produce 0. Kafka lists it too, and refuses it.
-            min_version: if api.key == ProduceRequest::KEY { 0 } else { *api.versions.start() },
-            max_version: *api.versions.end(),
+            min_version: if api.key == ProduceRequest::KEY { 0 } else { oldest },
+            max_version: release.map_or(Some(newest), |release| release.newest_version(api.key))?.min(newest),
         })
-        .collect();
+    });
+    let mut api_keys: Vec<_> = offered.collect();
     api_keys.sort_by_key(|api| api.api_key);
     let supported =
         |(name, level): (&str, _)| SupportedFeatureKey { name: name.into(), min_version: level, max_version: level };
@@ -64,9 +73,9 @@ fn supported(config: &BrokerConfig, features_epoch: i64) -> ApiVersionsResponse 
     };
     ApiVersionsResponse {
         api_keys,
-        supported_features: FEATURES.map(supported).into(),
+        supported_features: features(config).map(supported).collect(),
         finalized_features_epoch: features_epoch,
-        finalized_features: FEATURES.map(finalized).into(),
+        finalized_features: features(config).map(finalized).collect(),
         ..Default::default()
     }
 }

@@ -16,6 +16,7 @@ use super::call::Peer;
 use super::dispatch::dispatch;
 use super::door::Door;
 use super::encode::{Encoder, Outcome};
+use super::fault_rules::Hold;
 use crate::config::keys;
 use crate::env::Socket;
 use crate::net::{ClosedBy, Inbox, Outbox};
@@ -34,6 +35,7 @@ pub(super) struct Connection {
     inbox: Inbox,
     outbox: Outbox,
     pending: Pending,
+    hold: Option<Hold>,
     max_idle: Duration,
 }
 
@@ -58,7 +60,7 @@ impl Connection {
         let inbox = Inbox::new(config.get(keys::SOCKET_REQUEST_MAX_BYTES) as usize, door.budget.clone());
         let max_idle_ms = u64::try_from(config.get(keys::CONNECTIONS_MAX_IDLE_MS));
         let max_idle = max_idle_ms.map_or(Duration::MAX, Duration::from_millis);
-        Self { door, peer, socket, inbox, outbox: Outbox::default(), pending: Pending::default(), max_idle }
+        Self { door, peer, socket, inbox, outbox: Outbox::default(), pending: Pending::default(), hold: None, max_idle }
     }
 
     pub(super) async fn serve(mut self) -> ClosedBy {
@@ -84,12 +86,18 @@ impl Connection {
                 return Err(self.answer_earlier_requests(end).await);
             }
             self.send_ready_replies().await?;
-            if self.pending.has_room() && self.inbox.has_frame() {
+            if let Some(Hold::Closing(reason)) = &self.hold
+                && self.pending.replies.is_empty()
+            {
+                return Err(End::Refused(reason.clone()));
+            }
+            if self.takes_requests() && self.inbox.has_frame() {
                 continue;
             }
             tokio::select! {
                 biased;
                 encoder = self.pending.oldest() => encoder(&mut self.outbox),
+                () = Hold::lapse(&mut self.hold) => {}
                 read = self.inbox.fill(&mut self.socket), if self.inbox.has_room() => match read {
                     Ok(0) | Err(_) => return Err(End::Gone(read.err())),
                     Ok(_) => {}
@@ -116,11 +124,15 @@ impl Connection {
         }
     }
 
+    fn takes_requests(&self) -> bool {
+        self.pending.has_room() && self.hold.is_none()
+    }
+
     async fn handle_requests(&mut self) -> Result<(), End> {
         let mut in_flight = self.pending.replies.len();
-        while self.pending.has_room() && !self.outbox.is_full() {
+        while self.takes_requests() && !self.outbox.is_full() {
             let Some(frame) = self.inbox.take_frame().map_err(|cause| End::Refused(cause.to_string()))? else { break };
-            let outcome = dispatch(&self.door, &self.peer, frame, in_flight + 1).await;
+            let outcome = dispatch(&self.door, &self.peer, frame, in_flight + 1, &mut self.hold).await;
             in_flight += usize::from(!matches!(outcome, Outcome::None));
             let encoder = match outcome {
                 Outcome::Now(encoder) => encoder,

@@ -1,4 +1,4 @@
-//! The first stages of a request: it is decoded, and goes to its handler.
+//! A request's header is read, and its body goes to the stages of its API.
 
 use bytes::Bytes;
 use klamm_protocol::frame::{RequestHeader, read_request};
@@ -10,10 +10,19 @@ use tokio::time::Instant;
 
 use super::call::Peer;
 use super::encode::{Outcome, encode};
+use super::fault_rules::{Hold, carry_out};
 use super::measure::Stopwatch;
+use super::stages::Handling;
 use super::{Call, Door, api_versions, table};
+use crate::stats::Ending;
 
-pub(super) async fn dispatch(door: &Door, peer: &Peer, frame: Bytes, in_flight: usize) -> Outcome {
+pub(super) async fn dispatch(
+    door: &Door,
+    peer: &Peer,
+    frame: Bytes,
+    in_flight: usize,
+    hold: &mut Option<Hold>,
+) -> Outcome {
     let mut reader = Reader::sharing(&frame);
     let RequestHeader { key, version, correlation_id, client_id } = match RequestHeader::read(&mut reader) {
         Ok(header) => header,
@@ -45,8 +54,16 @@ pub(super) async fn dispatch(door: &Door, peer: &Peer, frame: Bytes, in_flight: 
     let began = Instant::now();
     let call = Call { broker, peer, version, client_id: &client_id, began, in_flight, view: broker.replicas.view() };
     let stopwatch = Stopwatch { stats: broker.stats.clone(), api, started: began };
-    stopwatch.stop_with(match (api.serve)(&call, correlation_id, &mut reader) {
-        Ok(handling) => handling.await,
-        Err(cause) => Outcome::Close(format!("{}, which is malformed: {cause}", describe())),
-    })
+    let (outcome, verdict) = match (api.serve)(door, &call, correlation_id, &mut reader) {
+        Ok(Handling { outcome, verdict }) => (outcome.await, verdict),
+        Err(cause) => (Outcome::Close(format!("{}, which is malformed: {cause}", describe())), None),
+    };
+    match verdict {
+        None => stopwatch.stop_with(outcome),
+        Some(verdict) if verdict.cut.is_none() => stopwatch.stop_with(carry_out(&verdict, outcome, hold)),
+        Some(verdict) => {
+            stopwatch.stop(Ending::Closed);
+            carry_out(&verdict, outcome, hold)
+        }
+    }
 }

@@ -7,6 +7,7 @@ use klamm_protocol::Uuid;
 use tokio::sync::SetOnce;
 
 use super::Broker;
+use super::trace::Filter;
 use crate::config::{BrokerConfig, keys};
 use crate::env::Env;
 use crate::faults::Faults;
@@ -25,16 +26,21 @@ pub(crate) struct Door {
     /// The settings that the node started with.
     pub(super) config: BrokerConfig,
     pub(super) broker: SetOnce<Arc<Broker>>,
+    pub(super) trace: Option<Arc<Filter>>,
     pub(super) budget: Budget,
     pub(super) next_id: AtomicU64,
 }
 
 impl Door {
-    pub(crate) fn new(env: Env, faults: Arc<Faults>, config: BrokerConfig) -> Arc<Self> {
+    pub(crate) fn new(env: Env, faults: Arc<Faults>, config: BrokerConfig) -> Result<Arc<Self>, String> {
+        let trace = config.get(keys::TRACE);
+        let trace = (!trace.is_empty()).then(|| Filter::parse(&trace).map(Arc::new)).transpose();
+        let trace = trace.map_err(|reason| format!("bad filter in --trace ({}): {reason}", keys::TRACE.name()))?;
         let configured = usize::try_from(config.get(keys::QUEUED_MAX_REQUEST_BYTES)).ok();
         let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
         let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config)));
-        Arc::new(Self { incarnation, stats, faults, env, config, broker: SetOnce::new(), budget, next_id: 0.into() })
+        let (broker, next_id) = (SetOnce::new(), 0.into());
+        Ok(Arc::new(Self { incarnation, stats, faults, env, config, broker, trace, budget, next_id }))
     }
 
     /// Lets the requests in that have waited, and all later ones.

@@ -10,7 +10,7 @@ use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, TRANSACTION_STATE};
 use super::{Call, auto_create, describing};
 use crate::coordinator::partition_for;
 
-const GROUP: i8 = 0;
+pub(super) const GROUP: i8 = 0;
 const TRANSACTION: i8 = 1;
 const SHARE: i8 = 2;
 

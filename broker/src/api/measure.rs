@@ -35,7 +35,7 @@ impl Stopwatch {
         })
     }
 
-    fn stop(self, ending: Ending) {
+    pub(super) fn stop(self, ending: Ending) {
         self.stats.requests.count(self.api.key, self.api.name, ending, self.started.elapsed());
     }
 }

@@ -8,11 +8,16 @@ mod connection;
 mod dispatch;
 mod door;
 mod encode;
+mod fault_rules;
 mod hints;
 mod measure;
+mod parts;
 mod patience;
+mod release;
 mod reply;
+mod stages;
 mod table;
+mod trace;
 
 // Records.
 mod delete_records;
@@ -90,4 +95,5 @@ mod push_telemetry;
 pub(crate) use call::Broker;
 use call::Call;
 pub(crate) use door::Door;
+pub(crate) use fault_rules::rule_apis;
 use reply::{Answer, Reply};

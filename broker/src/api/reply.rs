@@ -21,9 +21,25 @@ pub(super) struct Answer<T> {
     pub files: Vec<FileRange>,
 }
 
+/// What an earlier stage does with a handler's response.
+pub(super) type Retouch<T> = Box<dyn FnOnce(&mut T) + Send>;
+
 impl<T: 'static> Reply<T> {
     pub(super) fn later(answer: impl Future<Output: Into<Answer<T>>> + Send + 'static) -> Self {
         Self::Later(answer.map(Into::into).boxed())
+    }
+
+    pub(super) fn retouched(self, retouch: Option<Retouch<T>>) -> Self {
+        let Some(retouch) = retouch else { return self };
+        let apply = move |mut answer: Answer<T>| {
+            retouch(&mut answer.response);
+            answer
+        };
+        match self {
+            Self::Now(answer) => Self::Now(apply(answer)),
+            Self::Later(answer) => Self::Later(answer.map(apply).boxed()),
+            Self::None | Self::Close(_) => self,
+        }
     }
 }
 

@@ -2,27 +2,26 @@
 
 use std::ops::RangeInclusive;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use klamm_protocol::frame::read_request;
 use klamm_protocol::messages::{self, ApiKey, Message, Request};
 use klamm_protocol::wire::{DecodeError, Reader};
 
-use super::Call;
-use super::encode::{Outcome, encode};
+use super::parts::Parts;
+use super::stages::{Handling, serve};
+use super::{Call, Door};
+use crate::faults::rules::Name;
 
-/// Decodes a request's body. The future handles it.
-type Serve = for<'a> fn(&'a Call<'a>, i32, &mut Reader<'_>) -> Result<BoxFuture<'a, Outcome>, DecodeError>;
+type Serve = for<'a> fn(&Door, &'a Call<'a>, i32, &mut Reader<'_>) -> Result<Handling<'a>, DecodeError>;
 
 pub(super) struct Api {
     pub key: ApiKey,
     pub name: &'static str,
     pub versions: RangeInclusive<i16>,
+    pub names: &'static [Name],
     pub serve: Serve,
 }
 
 /// Each row names a module of this folder, and the request in the protocol's module of the same name. The module's
-/// `async fn handle(&Call, Request)` gives the response, or a `Reply`.
+/// `async fn handle(&Call, Request)` gives the response, or a `Reply`. The request implements `Parts`.
 macro_rules! apis {
     ($($module:ident: $request:ident,)*) => {
         pub(super) const APIS: &[Api] = &[$({
@@ -31,9 +30,9 @@ macro_rules! apis {
                 key: Asked::KEY,
                 name: Asked::NAME,
                 versions: Asked::VERSIONS,
-                serve: |call, correlation_id, reader| {
-                    let handling = super::$module::handle(call, read_request::<Asked>(call.version, reader)?);
-                    Ok(handling.map(move |reply| encode::<Asked>(call.version, correlation_id, reply.into())).boxed())
+                names: Asked::NAMES,
+                serve: |door, call, correlation_id, reader| {
+                    serve::<Asked, _>(door, call, correlation_id, reader, |asked| super::$module::handle(call, asked))
                 },
             }
         },)*];

@@ -4,10 +4,11 @@ use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::update_features::*;
 
 use super::Call;
-use super::api_versions::FEATURES;
+use super::api_versions::features;
 
-pub(super) async fn handle(_: &Call<'_>, request: UpdateFeaturesRequest) -> UpdateFeaturesResponse {
-    let level = |feature: &str| FEATURES.iter().find(|(name, _)| *name == feature).map_or(0, |&(_, level)| level);
+pub(super) async fn handle(call: &Call<'_>, request: UpdateFeaturesRequest) -> UpdateFeaturesResponse {
+    let level =
+        |feature: &str| features(call.config()).find(|(name, _)| *name == feature).map_or(0, |(_, level)| level);
     if let Some(update) =
         request.feature_updates.iter().find(|update| update.max_version_level != level(&update.feature))
     {

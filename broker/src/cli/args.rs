@@ -80,6 +80,12 @@ pub(super) struct ServeArgs {
     /// Kafka's own defaults and rough edges, in place of the friendly ones
     #[arg(long)]
     strict: bool,
+    /// Offer clients no newer API versions and features than this release of Kafka does: 2.8 or 3.9
+    #[arg(long, value_name = "RELEASE")]
+    kafka_version: Option<String>,
+    /// Log each request and reply, or those that meet conditions on api, topic, group, client-id or node
+    #[arg(long, value_name = "FIELD=VALUE,...", num_args = 0..=1, default_missing_value = "all")]
+    trace: Vec<String>,
 }
 
 impl ServeArgs {
@@ -95,6 +101,10 @@ impl ServeArgs {
         settings = self.http_port.into_iter().fold(settings, Settings::http_port);
         settings = self.advertise.into_iter().fold(settings, Settings::advertise);
         settings = self.data_dir.into_iter().fold(settings, Settings::data_dir);
+        settings = self.kafka_version.into_iter().fold(settings, Settings::kafka_version);
+        if !self.trace.is_empty() {
+            settings = settings.trace(self.trace.join(","));
+        }
         Ok(self.topics.into_iter().fold(settings, Settings::topic))
     }
 }

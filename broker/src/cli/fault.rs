@@ -7,6 +7,7 @@ use clap::{Args, Subcommand};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::fault_rule::{self, RuleCommand};
 use super::http::Http;
 use super::output::Output;
 use crate::faults::Fault;
@@ -24,6 +25,9 @@ pub(super) struct FaultArgs {
 enum Action {
     /// Print the faults that are in force, as JSON
     List,
+    /// Add, list or remove rules that make chosen requests fail
+    #[command(subcommand, arg_required_else_help = false)]
+    Rule(RuleCommand),
     #[command(flatten)]
     Inject(Fault),
 }
@@ -37,6 +41,7 @@ pub(super) fn run(FaultArgs { action, http }: FaultArgs) -> Result<()> {
     let mut output = Output::new();
     match action {
         Action::List => output.json(&http.get::<Value>("/faults")?)?,
+        Action::Rule(command) => fault_rule::run(command, &http, &mut output)?,
         Action::Inject(fault) => inject(&http, &fault, &mut output)?,
     }
     output.flush()

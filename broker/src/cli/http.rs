@@ -50,7 +50,6 @@ impl Http {
         block_on(self.ask(Method::POST, path, serde_json::to_vec(body)?))
     }
 
-    #[allow(dead_code, reason = "for klamm fault")]
     pub(super) fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         block_on(self.ask(Method::DELETE, path, Vec::new()))
     }

@@ -6,6 +6,7 @@ mod codec;
 mod commands;
 mod doctor;
 mod fault;
+mod fault_rule;
 mod http;
 mod output;
 mod pair;

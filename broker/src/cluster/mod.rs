@@ -4,6 +4,7 @@ mod control;
 mod life;
 mod members;
 mod observer;
+mod rules;
 
 use std::sync::Arc;
 

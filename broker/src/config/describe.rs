@@ -8,7 +8,7 @@ use super::{
     BrokerConfig,
     broker::{self, Source},
     client_metrics, inert,
-    keys::TABLE,
+    keys::{self, TABLE},
     setting::{Scope, Setting},
     topic::overridden,
     value::{Kind, Value},
@@ -87,9 +87,18 @@ fn broker_entry(broker: &BrokerConfig, name: &str, setting: Option<Setting>) -> 
     entry(name, setting.as_ref(), &value, synonyms)
 }
 
+/// Whether the value of a broker's or a topic's setting must not be shown.
+pub(crate) fn is_sensitive(name: &str) -> bool {
+    is_secret(keys::topic_row(name).copied().or_else(|| broker::find(name)).as_ref())
+}
+
+/// An unknown setting may be a plug-in's password.
+fn is_secret(setting: Option<&Setting>) -> bool {
+    setting.is_none_or(|setting| setting.kind == Kind::Password)
+}
+
 fn entry(name: &str, setting: Option<&Setting>, value: &Value, mut synonyms: Vec<Synonym>) -> ConfigEntry {
-    // An unknown setting may be a plug-in's password.
-    let sensitive = setting.is_none_or(|setting| setting.kind == Kind::Password);
+    let sensitive = is_secret(setting);
     if sensitive {
         synonyms.iter_mut().for_each(|synonym| synonym.value = None);
     }

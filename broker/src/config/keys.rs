@@ -111,6 +111,10 @@ settings! {
     FAULTS: Option<bool> = fixed("klamm.faults");
     /// What is added to each round trip between nodes from the start, as the fault `delay` does.
     LINK_DELAY_MS: i32 = fixed("klamm.faults.delay.ms").default("0").between(0, MAX_LINK_DELAY_MS);
+    /// The release of Kafka whose API versions and feature levels are the most that clients are offered.
+    KAFKA_VERSION: String = fixed("klamm.kafka.version").default("4.4").one_of(&["2.8", "3.9", "4.4"]);
+    /// Which requests are logged with their replies: `all`, or those that meet [conditions](rules.md#tracing).
+    TRACE: Vec<String> = fixed("klamm.trace").default("");
 
     /// The largest request. A larger one closes its connection.
     SOCKET_REQUEST_MAX_BYTES: i32 = fixed("socket.request.max.bytes").default("104857600").at_least(1);

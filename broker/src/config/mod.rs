@@ -32,7 +32,9 @@ pub(crate) use self::{
     broker::{BrokerConfig, cluster_configs},
     brokers::record_count,
     client_metrics::{Selector, Subscription},
-    describe::{ConfigEntry, describe_broker, describe_cluster_defaults, describe_subscription, describe_topic},
+    describe::{
+        ConfigEntry, describe_broker, describe_cluster_defaults, describe_subscription, describe_topic, is_sensitive,
+    },
     listeners::Listener,
     node::{HttpConfig, NodeConfig},
     quorum::QuorumConfig,

@@ -113,6 +113,14 @@ impl Settings {
         self.give(keys::HTTP_PORT.name().into(), port.to_string(), Origin::Flag("--http-port"))
     }
 
+    pub(crate) fn kafka_version(self, release: String) -> Self {
+        self.give(keys::KAFKA_VERSION.name().into(), release, Origin::Flag("--kafka-version"))
+    }
+
+    pub(crate) fn trace(self, conditions: String) -> Self {
+        self.give(keys::TRACE.name().into(), conditions, Origin::Flag("--trace"))
+    }
+
     /// Sets what the clients of the first listener are told to connect to.
     pub fn advertise(self, address: Advertised) -> Self {
         Self { advertise: Some(address), ..self }

@@ -5,6 +5,7 @@ mod disk;
 mod drive;
 mod links;
 mod replicas;
+pub(crate) mod rules;
 mod socket;
 mod verbs;
 
@@ -15,6 +16,7 @@ use klamm_protocol::NodeId;
 use parking_lot::Mutex;
 
 pub(crate) use links::{Condition, Link};
+pub use rules::{AddedRule, Rule};
 pub use verbs::{Fault, FaultError};
 
 use self::clock::{FaultyClock, Lead};
@@ -34,6 +36,7 @@ pub(crate) struct Faults {
     pub held: Held,
     pub cleared: Cleared,
     drives: Mutex<BTreeMap<NodeId, Arc<Drive>>>,
+    pub rules: rules::Rules,
 }
 
 impl Faults {
@@ -63,6 +66,7 @@ impl Faults {
     }
 
     pub(crate) fn lift_all(&self) {
+        self.rules.clear();
         self.links.heal();
         self.clock.restore();
         self.held.release_all();

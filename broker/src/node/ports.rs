@@ -34,7 +34,7 @@ impl Ports {
     pub(crate) async fn open(env: Env, faults: Arc<Faults>, config: &mut NodeConfig) -> Result<Self, NodeError> {
         let supervisor = Supervisor::new(env.threads.clone());
         let env = Env { threads: supervisor.clone(), ..env };
-        let door = Door::new(env.clone(), faults, config.broker.clone());
+        let door = Door::new(env.clone(), faults, config.broker.clone()).map_err(NodeError::new)?;
         for index in 0..config.listeners.len() {
             let sockets = listen(&env, &mut config.listeners[index]).await?;
             let listener = Arc::new(config.listeners[index].clone());

@@ -13,3 +13,4 @@ mod outages;
 mod refusals;
 mod replication;
 mod requests;
+mod rules;

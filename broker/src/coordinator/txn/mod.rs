@@ -49,6 +49,8 @@ use crate::stats::OpenTransaction;
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long the answer to EndTxn waits for the markers.
 const MARKER_PATIENCE: Duration = Duration::from_secs(1);
+/// The client id under which a coordinator has markers written.
+pub(crate) const MARKER_SENDER: &str = "txn-marker-sender";
 
 pub(crate) struct Transactions {
     pub refused: Refused,
@@ -101,7 +103,7 @@ impl Transactions {
             node: config.node_id,
             driver,
             marking: Marking { replicas: replicas.clone(), groups, clock: env.clock.clone() },
-            to_leaders: remote("txn-marker-sender"),
+            to_leaders: remote(MARKER_SENDER),
             to_coordinators: remote("txn-verifier"),
             completing: Mutex::default(),
             awaits_markers: !settings.strict(),

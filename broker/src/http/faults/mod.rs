@@ -1,5 +1,7 @@
 //! `/faults`: the verbs, what is in force, and the gate in front of them.
 
+mod rules;
+
 use std::sync::{Arc, OnceLock};
 
 use axum::extract::{FromRequestParts, Path};
@@ -18,7 +20,11 @@ use crate::faults::FaultError;
 pub(super) type Controlled = Arc<OnceLock<Arc<Control>>>;
 
 pub(super) fn router<S>(controlled: Controlled) -> Router<S> {
-    Router::new().route("/faults", get(in_force)).route("/faults/{verb}", post(inject)).with_state(controlled)
+    Router::new()
+        .route("/faults", get(in_force))
+        .route("/faults/{verb}", post(inject))
+        .merge(rules::router())
+        .with_state(controlled)
 }
 
 /// A handler's only way to the cluster. It refuses while faults are off.

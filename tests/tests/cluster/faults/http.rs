@@ -13,17 +13,23 @@ use serde_json::{Value, json};
 use super::DAY_MS;
 use crate::requests::{TOPIC, partitions};
 
-fn start(args: &str) -> Process {
+pub(crate) fn start(args: &str) -> Process {
     Process::start(klamm!().args(["--ephemeral", "--port", "0"]).args(args.split_whitespace()))
 }
 
-fn post(process: &Process, verb: &str, body: &str) -> Result<(u16, Value)> {
+pub(crate) fn post(process: &Process, verb: &str, body: &str) -> Result<(u16, Value)> {
     let mut stream = TcpStream::connect(&process.http)?;
     let head =
         format!("POST /faults/{verb} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
     stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
     let (status, body) = status_and_body(stream)?;
     Ok((status, serde_json::from_str(&body)?))
+}
+
+/// The status of `klamm fault`, and all that it says.
+pub(crate) fn fault(process: &Process, args: &str) -> (i32, String) {
+    let output = klamm!().arg("fault").args(args.split(' ')).args(["--http", &process.http]).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
 #[test]
@@ -81,10 +87,7 @@ async fn a_bad_fault_is_refused_with_the_choices_and_changes_nothing() -> Result
 #[test]
 fn the_command_injects_faults_and_lists_those_in_force() -> Result<()> {
     let process = start("--brokers 3 --topic t:1:3");
-    let fault = |args: &str| {
-        let output = klamm!().arg("fault").args(args.split(' ')).args(["--http", &process.http]).output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-    };
+    let fault = |args: &str| fault(&process, args);
     assert_eq!(fault("move-leader t 0 --to 3"), (0, "moved to node 3\n".into()));
     assert_eq!(fault("crash 7"), (1, "klamm: this process has no node 7; choose from 1, 2, 3\n".into()));
     for args in [

@@ -1,7 +1,7 @@
 //! Faults on demand. A verb answers once its effect holds, so what follows one is mostly checked once, with no wait.
 
 mod clock;
-mod http;
+pub(crate) mod http;
 mod links;
 mod members;
 mod moves;

@@ -1,0 +1,41 @@
+//! The stages of a request, in their order: decode, trace, fault rules, handle, encode.
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use klamm_protocol::frame::read_request;
+use klamm_protocol::wire::{DecodeError, Reader};
+
+use super::encode::{Outcome, encode};
+use super::fault_rules::{self, Ruling};
+use super::parts::Parts;
+use super::{Call, Door, Reply, trace};
+use crate::faults::rules::Verdict;
+
+pub(super) struct Handling<'a> {
+    pub outcome: BoxFuture<'a, Outcome>,
+    /// Of the fault rules that hit. It has yet to be carried out on the outcome.
+    pub verdict: Option<Box<Verdict>>,
+}
+
+pub(super) fn serve<'a, R: Parts, F: Future<Output: Into<Reply<R::Response>>> + Send + 'a>(
+    door: &Door,
+    call: &'a Call<'a>,
+    correlation_id: i32,
+    reader: &mut Reader<'_>,
+    handle: impl FnOnce(R) -> F,
+) -> Result<Handling<'a>, DecodeError> {
+    let mut request = read_request::<R>(call.version, reader)?;
+    let traced = door.trace.as_ref().and_then(|filter| trace::request(filter, call, correlation_id, &mut request));
+    let rules = &door.faults.rules;
+    let Ruling { reply, mut retouch, verdict } =
+        if rules.any() { fault_rules::judge(rules, call, &mut request) } else { Ruling::default() };
+    if let Some(traced) = traced {
+        retouch = Some(traced.reply_after(retouch, verdict.as_deref()));
+    }
+    let finish = move |reply: Reply<R::Response>| encode::<R>(call.version, correlation_id, reply.retouched(retouch));
+    let outcome = match reply {
+        Some(reply) => ready(finish(reply)).boxed(),
+        None => handle(request).map(|reply| finish(reply.into())).boxed(),
+    };
+    Ok(Handling { outcome, verdict })
+}
