@@ -86,6 +86,9 @@ pub(super) struct ServeArgs {
     /// Log each request and reply, or those that meet conditions on api, topic, group, client-id or node
     #[arg(long, value_name = "FIELD=VALUE,...", num_args = 0..=1, default_missing_value = "all")]
     trace: Vec<String>,
+    /// Once ready, also log the lines of Kafka's that Testcontainers waits for
+    #[arg(long)]
+    pub container: bool,
 }
 
 impl ServeArgs {

@@ -15,7 +15,7 @@ use crate::http::HttpServer;
 pub(super) fn run(args: ServeArgs) -> Result<()> {
     process::log_to_stderr();
     process::raise_descriptor_limit();
-    let ServeArgs { ephemeral, watch_stdin, .. } = args;
+    let ServeArgs { ephemeral, watch_stdin, container, .. } = args;
     let settings = args.into_settings()?;
     // HTTP and signals share the main thread. Nodes have threads of their own.
     process::block_on(async {
@@ -23,17 +23,18 @@ pub(super) fn run(args: ServeArgs) -> Result<()> {
         if watch_stdin {
             signals.terminate_when_stdin_closes().context("cannot watch standard input")?;
         }
-        if ephemeral { serve_ephemeral(settings, signals).await } else { serve(settings, signals).await }
+        let serve = async |settings| serve(settings, container, signals).await;
+        if ephemeral { ephemerally(settings, serve).await } else { serve(settings).await }
     })
 }
 
-async fn serve_ephemeral(settings: Settings, signals: StopSignals) -> Result<()> {
+async fn ephemerally(settings: Settings, serve: impl AsyncFnOnce(Settings) -> Result<()>) -> Result<()> {
     let directory = tempfile::TempDir::with_prefix("klamm-").context("cannot make a temporary directory")?;
-    serve(settings.data_dir(&directory), signals).await?;
+    serve(settings.data_dir(&directory)).await?;
     directory.close().context("cannot remove the temporary directory")
 }
 
-async fn serve(settings: Settings, mut signals: StopSignals) -> Result<()> {
+async fn serve(settings: Settings, in_container: bool, mut signals: StopSignals) -> Result<()> {
     // First, so that a long recovery is not taken for a dead process.
     let http = HttpServer::start(&settings.resolve_http()?).await?;
     // A node waits for its quorum however long that takes, and must be stoppable meanwhile.
@@ -46,6 +47,11 @@ async fn serve(settings: Settings, mut signals: StopSignals) -> Result<()> {
     };
     http.observe(&cluster);
     announce(&cluster, &http);
+    if in_container {
+        // Its Java module waits for the first, and its Python module for the second.
+        info!("for Testcontainers, in Kafka's words: Transitioning from RECOVERY to RUNNING");
+        info!("for Testcontainers, in Kafka's words: Kafka Server started");
+    }
     let failure = tokio::select! {
         signal = signals.next() => {
             info!("stopping on {signal}");

@@ -165,7 +165,9 @@ impl<'a> ListenerSettings<'a> {
     fn check_names(&self) -> Result<(), ConfigError> {
         let advertised = self.advertised.iter().filter(|endpoint| !self.is_controller(endpoint));
         let advertised = advertised.map(|endpoint| (keys::ADVERTISED_LISTENERS.name(), endpoint.name.clone()));
-        let between_nodes = self.config.get(keys::INTER_BROKER_LISTENER_NAME);
+        // Kafka's own examples set it on controllers too, which have no such listener.
+        let between_nodes =
+            self.config.get(keys::INTER_BROKER_LISTENER_NAME).filter(|_| self.clients().next().is_some());
         let between_nodes = between_nodes.map(|name| (keys::INTER_BROKER_LISTENER_NAME.name(), name.to_uppercase()));
         match advertised.chain(between_nodes).find(|(_, name)| self.clients().all(|client| client.name != *name)) {
             Some((key, name)) => Err(self.settings.refuse(key, format!("listeners has no client listener {name:?}"))),

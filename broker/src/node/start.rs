@@ -128,5 +128,8 @@ fn announce(config: &NodeConfig) {
             config.node_id, listener.name
         );
     }
+    if config.listeners.first().is_some_and(|it| it.addresses[0].ip.is_unspecified() && it.advertised.host.is_none()) {
+        info!("behind a port mapping, say what to tell clients with --advertise or KAFKA_ADVERTISED_LISTENERS");
+    }
     info!("node {} keeps its data in {:?}", config.node_id, config.data_dir);
 }

@@ -2,6 +2,7 @@
 
 mod compaction;
 mod compose;
+mod container;
 mod failover;
 mod faults;
 mod forming;

@@ -12,16 +12,25 @@ use crate::project;
 /// Debian's packages `bash-static` and `busybox-static` have them.
 const SHELLS: [&str; 2] = ["/bin/bash-static", "/bin/busybox"];
 
-/// Runs in the image. It starts the broker through both shells as Testcontainers does, and ends it as Docker does.
+/// Runs in the image. It starts the broker through both shells as Testcontainers does, asks it as health checks do, and
+/// ends it as Docker does.
 const TRIAL: &str = r#"
 set -eu
 [ "$(id -u)" != 0 ]
 if /etc/kafka/docker/health 2> /dev/null; then echo "healthy before the start"; exit 1; fi
-printf '#!/bin/bash\nexec /etc/kafka/docker/run --host 127.0.0.1 --port 0 --brokers 3 --topic t:1:3\n' > /tmp/start.sh
+if nc -z localhost "$KAFKA_KLAMM_HTTP_PORT" 2> /dev/null; then echo "a port is open before the start"; exit 1; fi
+printf '#!/usr/bin/env bash\nexec /etc/kafka/docker/run --host 127.0.0.1 --port 0 --brokers 3\n' > /tmp/start.sh
 chmod +x /tmp/start.sh
-/tmp/start.sh &
+KAFKA_CREATE_TOPICS=t:1:3 /tmp/start.sh > /tmp/ready &
 trap 'kill $!' EXIT
-timeout 30 sh -c 'until /etc/kafka/docker/health 2> /dev/null; do sleep 0.1; done'
+timeout 30 sh -c 'until /etc/kafka/docker/health 2> /dev/null && [ -s /tmp/ready ]; do sleep 0.1; done'
+server=$(sed 's/.*bootstrap=\([^,]*\).*/\1/' /tmp/ready)
+nc -z localhost "${server#*:}"
+nc -vz -w 1 127.0.0.1 "${server#*:}"
+/opt/kafka/bin/kafka-topics.sh --bootstrap-server "$server" --create --topic u
+[ "$(kafka-topics --bootstrap-server "$server" --list --exclude-internal | xargs)" = "t u" ]
+[ "$(kafka-broker-api-versions.sh --bootstrap-server "$server" | grep -c 'id: [123] rack: null')" = 3 ]
+kafka-cluster cluster-id --bootstrap-server "$server" | grep '^Cluster ID: '
 trap - EXIT
 kill $!
 wait $!

@@ -46,5 +46,6 @@ fn node() -> Result<()> {
 
 fn shell() -> Result<()> {
     let sh = project::shell("")?;
-    Ok(cmd!(sh, "shellcheck .ci/run docker/run docker/health").run()?)
+    let tools = sh.read_dir("docker/bin")?;
+    Ok(cmd!(sh, "shellcheck --external-sources .ci/run docker/run docker/health docker/nc {tools...}").run()?)
 }

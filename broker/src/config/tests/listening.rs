@@ -53,6 +53,13 @@ fn listeners_are_derived_from_the_advertised_ones() {
 }
 
 #[test]
+fn a_controller_may_share_the_brokers_name_for_their_own_listener() {
+    let pairs =
+        "process.roles=controller listeners=C://:1 controller.listener.names=C inter.broker.listener.name=PLAINTEXT";
+    check(settings(pairs), &[]);
+}
+
+#[test]
 fn listeners_that_cannot_work_are_refused() {
     for (pairs, expected) in [
         ("listeners=SSL://:1", "only PLAINTEXT"),
