@@ -32,8 +32,11 @@ async fn take(call: &Call<'_>, request: PushTelemetryRequest) -> Result<(), Erro
     let report = match metrics.len() {
         bytes if bytes > call.config().get(keys::TELEMETRY_MAX_BYTES) as usize => Err(ErrorCode::TELEMETRY_TOO_LARGE),
         ..=INLINE_BYTES => Report::read(&metrics),
-        _ => call.broker.env.threads.run(move || Report::read(&metrics)).await,
+        _ => {
+            let _turn = telemetry.large_reports.lock().await;
+            call.broker.env.threads.run(move || Report::read(&metrics)).await
+        }
     };
-    telemetry.keep(&client, &terms, report?, call.began);
+    telemetry.keep(&client, &terms, report?, terminating, call.began);
     Ok(())
 }

@@ -8,7 +8,6 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
 use super::json::{JsonError, Params};
@@ -27,8 +26,7 @@ fn started(observed: &Observed) -> Result<Observer, JsonError> {
 }
 
 async fn advice(State(observed): State<Observed>) -> Result<Json<Value>, JsonError> {
-    let observer = started(&observed)?;
-    let advice = spawn_blocking(move || observer.advice()).await;
+    let advice = started(&observed)?.look(Observer::advice).await;
     Ok(Json(json!({ "advice": advice.map_err(|cause| JsonError::new(StatusCode::INTERNAL_SERVER_ERROR, cause))? })))
 }
 

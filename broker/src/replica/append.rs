@@ -23,6 +23,8 @@ pub(crate) struct Appended {
     pub base_offset: Offset,
     pub log_start_offset: Offset,
     pub log_append_time: Timestamp,
+    /// The log had the batch already.
+    pub is_duplicate: bool,
     /// `None` where the batch may be acknowledged at once.
     pub commit: Option<Commit>,
 }
@@ -68,6 +70,7 @@ impl Replica {
             base_offset: stored.base_offset,
             log_start_offset: offsets.start,
             log_append_time: stored.log_append_time.unwrap_or(Timestamp::NONE),
+            is_duplicate: stored.is_duplicate,
             commit: goal.map(|goal| Commit::of(self, epoch, goal)),
         })
     }

@@ -31,9 +31,10 @@ pub(crate) struct Commit {
 }
 
 impl GroupFigures {
-    /// Over the partitions whose lag is known.
-    pub(crate) fn lag(&self) -> i64 {
-        self.topics.iter().flat_map(|topic| &topic.commits).filter_map(Commit::lag).fold(0, i64::saturating_add)
+    /// `None` while any partition's is unknown, since a part of it would look like progress.
+    pub(crate) fn lag(&self) -> Option<i64> {
+        let mut commits = self.topics.iter().flat_map(|topic| &topic.commits).filter(|it| it.offset.known().is_some());
+        commits.try_fold(0_i64, |sum, commit| Some(sum.saturating_add(commit.lag()?)))
     }
 }
 
@@ -52,7 +53,7 @@ pub(crate) struct RebalanceFigures {
     pub last: Option<Duration>,
     /// How long the one that is under way has taken so far.
     pub current: Option<Duration>,
-    /// Those within [`Self::RECENT`] that neither shrank the group nor took it to a new size.
+    /// Those within [`Self::RECENT`] that neither scaling nor a fresh start explains.
     pub recent_repeats: usize,
 }
 
@@ -75,18 +76,20 @@ pub(crate) struct HeatFigures {
     pub bytes: f64,
     pub hottest: PartitionIndex,
     pub hottest_bytes: f64,
+    /// Since its node started.
+    pub hottest_batches: u64,
 }
 
 impl HeatFigures {
-    pub(crate) fn of(partition: PartitionIndex, bytes: f64) -> Self {
-        Self { partitions: 1, bytes, hottest: partition, hottest_bytes: bytes }
+    pub(crate) fn of(partition: PartitionIndex, bytes: f64, batches: u64) -> Self {
+        Self { partitions: 1, bytes, hottest: partition, hottest_bytes: bytes, hottest_batches: batches }
     }
 
     pub(crate) fn add(&mut self, other: Self) {
         self.partitions += other.partitions;
         self.bytes += other.bytes;
         if other.hottest_bytes > self.hottest_bytes {
-            (self.hottest, self.hottest_bytes) = (other.hottest, other.hottest_bytes);
+            *self = Self { partitions: self.partitions, bytes: self.bytes, ..other };
         }
     }
 }

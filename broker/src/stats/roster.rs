@@ -38,6 +38,10 @@ impl<K: Ord, V: Default> Roster<K, V> {
         Some(value)
     }
 
+    pub(super) fn contains(&self, key: &K) -> bool {
+        self.entries.contains_key(key)
+    }
+
     fn make_room(&mut self, now: Instant) -> bool {
         if self.entries.len() >= self.capacity && self.last_sweep.is_none_or(|at| now - at >= SWEEP_PAUSE) {
             self.last_sweep = Some(now);

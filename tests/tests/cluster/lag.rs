@@ -32,5 +32,6 @@ async fn a_coordinator_asks_the_leader_and_goes_without_while_that_is_silent() -
     nodes.await_metric(coordinator, "group_lag", &labels, 6).await?;
     nodes.process(leader).freeze();
     ensure!(nodes.metric(coordinator, "group_lag", &labels).is_err(), "a frozen leader has told its end");
+    assert!(nodes.metric(coordinator, "group_total_lag", &format!(r#",group="{group}""#)).is_err());
     nodes.await_metric(coordinator, "group_committed_offset", &labels, 4).await
 }

@@ -30,8 +30,9 @@ async fn clients_groups_and_topics_get_advice_from_all_nodes_together() -> Resul
     let _second = Member::join(&broker.bootstrap, "crowd", "b", "copied").await?;
     produce(&broker.bootstrap, &ProduceRequest { acks: 1, ..batch("copied", 0, 10, 10, Compression::None) }).await?;
     push(&broker.bootstrap, &[("buffer.available.bytes", 1.0), ("buffer.total.bytes", 1_000.0)]).await?;
-    for _ in 0..10 {
-        produce(&broker.bootstrap, &batch("skewed", 2, 1_000, 1_000, Compression::None)).await?;
+    push(&broker.bootstrap, &[("buffer.available.bytes", 1_000.0), ("buffer.total.bytes", 1_000.0)]).await?;
+    for _ in 0..50 {
+        produce(&broker.bootstrap, &batch("skewed", 2, 100, 100, Compression::None)).await?;
     }
     let expected = [
         "client test buffer-exhausted",

@@ -26,7 +26,8 @@ fn a_large_scrape_is_whole_and_holds_up_no_one_while_it_is_not_read() -> Result<
     stalled.peek(&mut [0])?;
     assert_eq!(get(&broker.http, "/readyz")?.0, 200);
     let (_, body) = status_and_body(stalled)?;
-    let lines = samples(&body);
+    let mut lines = samples(&body);
+    lines.retain(|line| line.starts_with("klamm_partition_"));
     assert_eq!(lines.len(), 10 * 20_000);
     assert!(lines.iter().enumerate().all(|(index, line)| line.contains(&format!(r#"="{}"}} "#, index % 20_000))));
     Ok(())

@@ -3,11 +3,11 @@
 use anyhow::{Result, ensure};
 use klamm_protocol::messages::delete_records::{DeleteRecordsPartition, DeleteRecordsRequest, DeleteRecordsTopic};
 use klamm_protocol::messages::produce::ProduceRequest;
-use klamm_protocol::records::Compression;
-use klamm_protocol::{Offset, PartitionIndex};
+use klamm_protocol::records::{BatchBuilder, Compression};
+use klamm_protocol::{Offset, PartitionIndex, ProducerEpoch, ProducerId, Timestamp};
 use klamm_tests::client::{Client, Connection, eventually};
 use klamm_tests::process::get;
-use klamm_tests::workload::{BALANCES, Ending, Producer, TRANSFERS, Transactor, fetch_request};
+use klamm_tests::workload::{BALANCES, Ending, Producer, TRANSFERS, Transactor, fetch_request, produce_request};
 
 use crate::scene::*;
 
@@ -45,7 +45,10 @@ async fn a_partitions_series_follow_its_traffic() -> Result<()> {
         .chain([("leader", 4, 4), ("isr_size", 1, 1)])
         .flat_map(|(name, idle, busy)| [line(name, 0, idle), line(name, 1, busy)])
         .collect();
-    assert_eq!(samples(&get(&broker.http, "/metrics?topic=orders")?.1), expected);
+    let (_, body) = get(&broker.http, "/metrics?topic=orders")?;
+    let (sums, own): (Vec<_>, Vec<_>) = samples(&body).into_iter().partition(|line| line.starts_with("klamm_topic_"));
+    assert_eq!(own, expected);
+    assert!(sums.len() == 8 && sums.contains(&r#"klamm_topic_offsets{node="4",topic="orders"} 4"#), "{sums:?}");
 
     let (_, everything) = get(&broker.http, "/metrics")?;
     assert!(everything.contains(r#"topic="other""#) && expected.iter().all(|line| everything.contains(line)));
@@ -125,6 +128,22 @@ async fn a_producer_is_measured_by_what_it_sent() -> Result<()> {
     assert_eq!(averages.map(seen), [sent_bytes, 10.0, 1_009.0, 1.0]);
     assert_eq!(seen("compression_ratio"), (sent_bytes - 61.0) / 10_090.0);
     assert!(seen("request_rate") > 0.0 && seen("request_latency_seconds") > 0.0);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_retry_is_one_more_request_and_no_more_records() -> Result<()> {
+    let (broker, _directory) = start("--topic orders");
+    let mut builder = BatchBuilder::new().producer(ProducerId(7), ProducerEpoch(0), 0);
+    builder.push(Timestamp::NONE, None, Some(b"once"));
+    let request = produce_request("orders", PartitionIndex(0), &builder.build(Compression::None));
+    for _ in 0..2 {
+        produce(&broker.bootstrap, &request).await?;
+    }
+    let scrape = Scrape::of(&broker.http, "")?;
+    let counts =
+        ["producer_requests_total", "producer_records_total", "node_records_in_total", "topic_records_in_total"];
+    assert_eq!(counts.map(|name| scrape.sum(name, "")), [2.0, 1.0, 1.0, 1.0].map(Some));
     Ok(())
 }
 

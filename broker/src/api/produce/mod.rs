@@ -120,7 +120,9 @@ impl Progress {
         let Checked { topic, replica, batch, sent } = checked;
         let acks = if acks == ACKS_ALL { Acks::All } else { Acks::Leader };
         let answered = replica.append(batch, origin, LeaderEpoch::NONE, acks, now).map(|appended| {
-            self.tally.add(topic, sent, acks);
+            if !appended.is_duplicate {
+                self.tally.add(topic, sent, acks);
+            }
             let answer = PartitionProduceResponse {
                 index: replica.partition(),
                 base_offset: appended.base_offset,

@@ -20,13 +20,9 @@ impl Observer {
         let (now, brokers) = (Instant::now(), self.brokers());
         let of_clients = self.clients(now).into_iter().flat_map(|(id, client)| {
             let seen = client.seen().filter(|_| client.last_request.is_some_and(|at| now - at < LINGER));
-            let reported = client.last_report().filter(|(at, _)| now - *at < LINGER).map(|(_, reported)| reported);
-            advice::for_client(
-                &id,
-                &seen.unwrap_or_default(),
-                &reported.unwrap_or_default(),
-                client.unreplicated_topic.as_deref(),
-            )
+            let last = client.last_report().filter(|(at, _)| now - *at < LINGER).map(|(_, reported)| reported);
+            let reports = Vec::from_iter(client.running.into_iter().chain(last));
+            advice::for_client(&id, &seen.unwrap_or_default(), &reports, client.unreplicated_topic.as_deref())
         });
         let groups = brokers.iter().flat_map(|broker| broker.groups.figures(&|_| false));
         let transactions = brokers.iter().flat_map(|broker| broker.transactions.open());
@@ -45,7 +41,8 @@ impl Observer {
 impl Logs {
     fn heat(&self, topic: &str) -> HeatFigures {
         let mut heat = HeatFigures::default();
-        self.led(topic).for_each(|(index, figures)| heat.add(HeatFigures::of(index, figures.recent_bytes)));
+        self.held(topic)
+            .for_each(|(index, it)| heat.add(HeatFigures::of(index, it.recent_bytes, it.traffic.batches_in)));
         heat
     }
 }

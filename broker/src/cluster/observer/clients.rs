@@ -16,6 +16,8 @@ pub(crate) struct ClientFigures {
     pub unreplicated_topic: Option<Arc<str>>,
     /// Oldest first. Of several processes with one client id, those of the one that reported last.
     pub reports: VecDeque<(Instant, Reported)>,
+    /// The last report of each such process that still runs.
+    pub running: Vec<Reported>,
 }
 
 impl ClientFigures {
@@ -41,8 +43,10 @@ impl Observer {
                 client.unreplicated_topic = producer.unreplicated_topic.or(client.unreplicated_topic.take());
             }
             for (_, instance) in broker.stats.telemetry.figures(now) {
-                let Some(&(reported_at, _)) = instance.history.back() else { continue };
+                let Some(&(reported_at, reported)) = instance.history.back() else { continue };
+                let running = instance.is_current(now).then_some(reported);
                 let client = clients.entry(instance.client_id).or_default();
+                client.running.extend(running);
                 if client.last_report().is_none_or(|(at, _)| at < reported_at) {
                     client.reports = instance.history;
                 }

@@ -43,20 +43,18 @@ impl Logs {
     pub(crate) fn partitions(&self, topic: Option<&str>) -> impl Iterator<Item = PartitionFigures> + use<> {
         let (mut topics, now) = (Vec::new(), self.now);
         for (node, view) in &self.views {
-            match topic {
-                Some(name) => topics.extend(view.topic(name).map(|topic| (*node, topic.clone()))),
-                None => topics.extend(view.topics().map(|topic| (*node, topic.clone()))),
-            }
+            topics.extend(chosen(view, topic).map(|topic| (*node, topic.clone())));
         }
         topics.into_iter().flat_map(move |(node, topic)| {
             topic.replicas().filter_map(move |replica| PartitionFigures::of(node, &topic, replica, now))
         })
     }
 
-    /// The partitions of a topic that a node of this process leads, node by node. Blocking.
-    pub(crate) fn led(&self, topic: &str) -> impl Iterator<Item = (PartitionIndex, Figures)> {
+    /// Each partition of a topic once, as its leader has it or else this node's copy. In no order. Blocking.
+    pub(crate) fn held(&self, topic: &str) -> impl Iterator<Item = (PartitionIndex, Figures)> {
         let topics = self.views.iter().filter_map(move |(_, view)| view.topic(topic).ok());
-        topics.flat_map(|topic| topic.figures(self.now)).filter(|(_, figures)| figures.leads)
+        // Several nodes in a process are a whole cluster, and so have all leaders among them.
+        topics.flat_map(|topic| topic.figures(self.now)).filter(|(_, figures)| figures.leads || self.views.len() == 1)
     }
 }
 
@@ -77,4 +75,10 @@ impl PartitionFigures {
     pub(crate) fn follower_lags(&self) -> Vec<(NodeId, i64)> {
         self.replica.follower_lags()
     }
+}
+
+/// One topic, or all in order of name.
+pub(super) fn chosen<'a>(view: &'a View, only: Option<&str>) -> impl Iterator<Item = &'a Arc<LocalTopic>> + use<'a> {
+    let (one, all) = (only.and_then(|name| view.topic(name).ok()), only.is_none().then(|| view.topics()));
+    one.into_iter().chain(all.into_iter().flatten())
 }

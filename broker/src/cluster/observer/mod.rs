@@ -16,6 +16,8 @@ use klamm_protocol::NodeId;
 use klamm_raft::metadata;
 use klamm_raft::quorum::{Quorum, Status};
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::task::{JoinError, spawn_blocking};
 
 pub(crate) use self::busiest::Busiest;
 pub(crate) use self::logs::{Logs, PartitionFigures};
@@ -25,9 +27,21 @@ use crate::node::Node;
 use crate::replica::Replicas;
 use crate::stats::Stats;
 
-/// A node that has run, and no longer does, is `None`.
-#[derive(Clone, Default)]
-pub(crate) struct Observer(Arc<Mutex<BTreeMap<NodeId, Option<Running>>>>);
+/// Each takes a core, and memory for every committed offset.
+const MAX_LOOKS: usize = 2;
+
+#[derive(Clone)]
+pub(crate) struct Observer {
+    /// A node that has run, and no longer does, is `None`.
+    nodes: Arc<Mutex<BTreeMap<NodeId, Option<Running>>>>,
+    looks: Arc<Semaphore>,
+}
+
+impl Default for Observer {
+    fn default() -> Self {
+        Self { nodes: Arc::default(), looks: Arc::new(Semaphore::new(MAX_LOOKS)) }
+    }
+}
 
 #[derive(Clone)]
 struct Running {
@@ -59,16 +73,29 @@ pub(crate) struct BrokerFigures {
 impl Observer {
     pub(super) fn watch(&self, id: NodeId, node: &Node) {
         let running = Running { id, quorum: node.quorum().clone(), broker: node.broker().cloned() };
-        self.0.lock().insert(id, Some(running));
+        self.nodes.lock().insert(id, Some(running));
     }
 
     pub(super) fn forget(&self, node: NodeId) {
-        self.0.lock().insert(node, None);
+        self.nodes.lock().insert(node, None);
     }
 
     /// A lost quorum does not count, since leaders go on serving without one.
     pub(crate) fn is_ready(&self) -> bool {
-        self.0.lock().values().all(|node| node.as_ref().is_some_and(Running::is_ready))
+        self.nodes.lock().values().all(|node| node.as_ref().is_some_and(Running::is_ready))
+    }
+
+    /// Runs what is blocking on another thread, when its turn has come.
+    pub(crate) async fn look<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T, JoinError> {
+        let (turn, observer) = (self.looks.clone().acquire_owned().await, self.clone());
+        spawn_blocking(move || {
+            let _turn = turn;
+            work(&observer)
+        })
+        .await
     }
 
     /// Blocking.
@@ -81,7 +108,7 @@ impl Observer {
     }
 
     fn running(&self) -> Vec<Running> {
-        self.0.lock().values().flatten().cloned().collect()
+        self.nodes.lock().values().flatten().cloned().collect()
     }
 
     fn brokers(&self) -> Vec<Arc<Broker>> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use klamm_protocol::NodeId;
 
+use super::logs::chosen;
 use super::{Busiest, Logs, PartitionFigures};
 use crate::replica::Figures;
 
@@ -43,13 +44,13 @@ pub(crate) struct Sums {
 }
 
 impl Logs {
-    /// Blocking.
-    pub(crate) fn survey(&self) -> Survey {
+    /// Of one topic or of all. Blocking.
+    pub(crate) fn survey(&self, only: Option<&str>) -> Survey {
         let (mut topics, mut busiest) = (Busiest::new(self.limit()), Busiest::new(BUSIEST_REPLICAS.min(self.limit())));
         let mut nodes = BTreeMap::<_, Sums>::new();
         for &(node, ref view) in &self.views {
             let of_node = nodes.entry(node).or_default();
-            for topic in view.topics() {
+            for topic in chosen(view, only) {
                 let mut sums = Sums::default();
                 for (index, figures) in topic.figures(self.now) {
                     let own = Sums::from(figures);

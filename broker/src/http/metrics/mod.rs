@@ -1,6 +1,6 @@
 //! `/metrics`: which subjects a scrape is about.
 //!
-//! Partitions are read as the scraper reads. All else is gathered first, within `klamm.metrics.max.partitions`.
+//! Partitions are read as the scraper reads. All else is gathered first.
 
 mod series;
 mod subjects;
@@ -18,7 +18,6 @@ use futures_util::stream;
 use klamm_protocol::NodeId;
 use serde::Deserialize;
 use tokio::runtime::Handle;
-use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
 use self::subjects::{Committed, Instance, Omitted, On};
@@ -47,20 +46,23 @@ type Groups = Vec<(NodeId, GroupFigures)>;
 
 pub(super) async fn scrape(observer: Observer, filter: Filter) -> Response {
     let runtime = Handle::current();
-    let gather = move || {
+    let gather = move |observer: &Observer| {
         let (logs, groups) = (observer.logs(), observer.groups(filter.topic.as_deref(), &runtime));
         match filter.topic {
-            Some(topic) => vec![all_partitions(logs, Some(topic)), all_offsets(groups)],
+            Some(topic) => {
+                let sums = listed(OF_TOPICS, logs.survey(Some(&topic)).topics);
+                vec![sums, all_partitions(logs, Some(topic)), all_offsets(groups)]
+            }
             None => everything(observer.nodes(), logs, groups, filter.partitions),
         }
     };
-    let Ok(parts) = spawn_blocking(gather).await else { return StatusCode::INTERNAL_SERVER_ERROR.into_response() };
+    let Ok(parts) = observer.look(gather).await else { return StatusCode::INTERNAL_SERVER_ERROR.into_response() };
     let body = Body::from_stream(stream::iter(parts.into_iter().flatten().map(Ok::<_, Infallible>)));
     ([(header::CONTENT_TYPE, CONTENT_TYPE)], body).into_response()
 }
 
 fn everything(nodes: Vec<NodeFigures>, logs: Logs, groups: Groups, detail: Detail) -> Vec<Chunks> {
-    let (limit, Survey { nodes: sums, topics, omitted_topics, busiest, replicas }) = (logs.limit(), logs.survey());
+    let (limit, Survey { nodes: sums, topics, omitted_topics, busiest, replicas }) = (logs.limit(), logs.survey(None));
     let mut omitted = Omitted { topics: omitted_topics, ..Default::default() };
     let mut parts = of_nodes(nodes);
     parts.push(listed(OF_LOGS, sums.into_iter().map(|(node, it)| On { node, it }).collect()));

@@ -19,7 +19,7 @@ pub(super) struct On<T> {
 /// With its averages, unless it has been quiet.
 pub(super) type Producer = On<(ProducerFigures, Option<Seen>)>;
 /// With its lag.
-pub(super) type Group = On<(GroupFigures, i64)>;
+pub(super) type Group = On<(GroupFigures, Option<i64>)>;
 
 #[derive(Clone, Default)]
 pub(super) struct Omitted {

@@ -126,7 +126,7 @@ series! { OF_PARTITIONS, |it: PartitionFigures|
 series! { OF_GROUPS, |on: Group|
     /// The group's members.
     "klamm_group_members" => on.it.0.members;
-    /// The sum of `klamm_group_lag` over all partitions, those that the scrape left out included.
+    /// The sum of `klamm_group_lag` over all partitions, omitted ones too. It is left out while one is unknown.
     "klamm_group_total_lag" => on.it.1;
     /// 1 while a rebalance is under way, otherwise 0.
     "klamm_group_rebalancing" => on.it.0.rebalances.current.is_some();

@@ -8,8 +8,10 @@ use crate::stats::{GroupFigures, HeatFigures, OpenTransaction, RebalanceFigures}
 const MANY_REBALANCES: usize = 5;
 /// Longer than a session, so that the wait for one dead member is not taken for it.
 const ENDLESS_REBALANCE: Duration = Duration::from_secs(60);
-/// Far more than a sticky partitioner gives one partition before it moves on.
-const HOT_BYTES: f64 = 1_048_576.0;
+const WARM_BYTES: f64 = 16_384.0;
+/// Either is far more than a sticky partitioner gives one partition before it moves on.
+const HOT_BATCHES: u64 = 50;
+const HOT_BYTES: f64 = 32.0 * 1_048_576.0;
 const HOT_SHARE: f64 = 0.25;
 /// Times the mean of the other partitions.
 const HOT_FACTOR: f64 = 4.0;
@@ -60,13 +62,15 @@ fn restless_group(group: &GroupFigures) -> Option<Finding> {
     })
 }
 
-fn hot_partition(&HeatFigures { partitions, bytes, hottest, hottest_bytes }: &HeatFigures) -> Option<Finding> {
+fn hot_partition(heat: &HeatFigures) -> Option<Finding> {
+    let HeatFigures { partitions, bytes, hottest, hottest_bytes, hottest_batches } = *heat;
     let mean_of_others = (partitions > 1).then(|| (bytes - hottest_bytes) / (partitions - 1) as f64)?;
-    (hottest_bytes >= HOT_BYTES.max(bytes * HOT_SHARE).max(mean_of_others * HOT_FACTOR)).then(|| Finding {
+    let much = if hottest_batches >= HOT_BATCHES { WARM_BYTES } else { HOT_BYTES };
+    (hottest_bytes >= much.max(bytes * HOT_SHARE).max(mean_of_others * HOT_FACTOR)).then(|| Finding {
         rule: "hot-partition",
         finding: "One of its partitions takes most of the load, and only one consumer can read that.",
         evidence: format!(
-            "Partition {hottest} took {:.0}% of the recent bytes of the {partitions} partitions that are led here.",
+            "Partition {hottest} took {:.0}% of the recent bytes of the {partitions} partitions that are held here.",
             hottest_bytes / bytes * 100.0
         ),
         change: "Choose keys with more distinct values. If order by key does not matter, set partitioner.ignore.keys=true.",

@@ -13,27 +13,37 @@ const ONE_RECORD: f64 = 1.5;
 /// Batches a second. Below them, what batching could save is not worth a word.
 const HIGH_RATE: f64 = 100.0;
 const STEADY_RATE: f64 = 10.0;
+/// Requests a second. A client that sends fewer lingers already, and spreads its records over many partitions.
+const HASTY_RATE: f64 = 50.0;
+const QUIET_RATE: f64 = 1.0;
+/// Requests in flight. Above it they overlap, so records wait and could share a batch.
+const OVERLAP: f64 = 1.5;
 const LONG_QUEUE_MS: f64 = 50.0;
+/// Kafka Streams names its producers so, and lingers for 100 ms by design.
+const STREAMS: &str = "-StreamThread-";
+const LONG_QUEUE_IN_STREAMS_MS: f64 = 150.0;
 const NEARLY_EMPTY: f64 = 0.1;
 const NO_SAVING: f64 = 0.95;
 const MOSTLY: f64 = 0.5;
 
-/// `unreplicated_topic` is one that the client has written to without waiting for its followers.
-pub(crate) fn for_client(id: &str, seen: &Seen, reported: &Reported, unreplicated_topic: Option<&str>) -> Vec<Advice> {
+/// `reports` has one for each process with this client id. `unreplicated_topic` is one that the client has written to
+/// without waiting for its followers.
+pub(crate) fn for_client(id: &str, seen: &Seen, reports: &[Reported], unreplicated_topic: Option<&str>) -> Vec<Advice> {
     let findings = [
         one_record_batches(seen),
         large_records(seen),
-        long_queue_time(reported),
-        full_buffer(reported),
+        reports.iter().find_map(|reported| long_queue_time(id, seen, reported)),
+        reports.iter().find_map(full_buffer),
         useless_compression(seen),
         unreplicated_topic.and_then(|topic| weak_acks(seen, topic)),
     ];
     About::Client.advise(id, findings)
 }
 
-fn one_record_batches(&Seen { batch_rate, records_per_batch_avg, record_size_avg, .. }: &Seen) -> Option<Finding> {
-    let applies = batch_rate >= HIGH_RATE && records_per_batch_avg < ONE_RECORD && record_size_avg < LARGE_RECORD_BYTES;
-    applies.then(|| Finding {
+fn one_record_batches(seen: &Seen) -> Option<Finding> {
+    let Seen { batch_rate, request_rate, records_per_batch_avg, record_size_avg, .. } = *seen;
+    let is_hasty = batch_rate >= HIGH_RATE && request_rate >= HASTY_RATE;
+    (is_hasty && records_per_batch_avg < ONE_RECORD && record_size_avg < LARGE_RECORD_BYTES).then(|| Finding {
         rule: "one-record-batches",
         finding: "It sends batches of one record at a high rate.",
         evidence: format!(
@@ -43,10 +53,10 @@ fn one_record_batches(&Seen { batch_rate, records_per_batch_avg, record_size_avg
     })
 }
 
-fn large_records(&Seen { batch_rate, records_per_batch_avg, record_size_avg, .. }: &Seen) -> Option<Finding> {
-    let applies =
-        batch_rate >= STEADY_RATE && records_per_batch_avg < ONE_RECORD && record_size_avg >= LARGE_RECORD_BYTES;
-    applies.then(|| Finding {
+fn large_records(seen: &Seen) -> Option<Finding> {
+    let Seen { batch_rate, requests_in_flight, records_per_batch_avg, record_size_avg, .. } = *seen;
+    let could_share = batch_rate >= HIGH_RATE || (batch_rate >= STEADY_RATE && requests_in_flight >= OVERLAP);
+    (could_share && records_per_batch_avg < ONE_RECORD && record_size_avg >= LARGE_RECORD_BYTES).then(|| Finding {
         rule: "records-fill-batches",
         finding: "Its records are as large as its batches.",
         evidence: format!(
@@ -57,9 +67,11 @@ fn large_records(&Seen { batch_rate, records_per_batch_avg, record_size_avg, .. 
     })
 }
 
-fn long_queue_time(reported: &Reported) -> Option<Finding> {
+fn long_queue_time(id: &str, seen: &Seen, reported: &Reported) -> Option<Finding> {
     let (queue_ms, batch_bytes) = (reported.record_queue_time_avg?, reported.batch_size_avg?);
-    (queue_ms >= LONG_QUEUE_MS && batch_bytes < SMALL_BATCH_BYTES).then(|| Finding {
+    let is_busy = seen.request_rate.max(reported.request_rate.unwrap_or_default()) >= QUIET_RATE;
+    let long_ms = if id.contains(STREAMS) { LONG_QUEUE_IN_STREAMS_MS } else { LONG_QUEUE_MS };
+    (is_busy && queue_ms >= long_ms && batch_bytes < SMALL_BATCH_BYTES).then(|| Finding {
         rule: "long-queue-time",
         finding: "Its records wait long, and still leave in small batches.",
         evidence: format!("record-queue-time-avg is {queue_ms:.0} ms, and batch-size-avg is {batch_bytes:.0} bytes."),

@@ -16,15 +16,15 @@ fn said(advice: Vec<Advice>) -> Vec<String> {
 }
 
 fn on_seen(seen: Seen) -> Vec<String> {
-    said(for_client("app", &seen, &Reported::default(), Some("orders")))
+    said(for_client("app", &seen, &[], Some("orders")))
 }
 
 fn on_reported(reported: Reported) -> Vec<String> {
-    said(for_client("app", &Seen::default(), &reported, None))
+    said(for_client("app", &Seen::default(), &[Reported::default(), reported], None))
 }
 
 fn batching(batch_rate: f64, records_per_batch_avg: f64, record_size_avg: f64) -> Vec<String> {
-    on_seen(Seen { batch_rate, records_per_batch_avg, record_size_avg, ..Default::default() })
+    on_seen(Seen { batch_rate, request_rate: batch_rate, records_per_batch_avg, record_size_avg, ..Default::default() })
 }
 
 #[test]
@@ -33,6 +33,8 @@ fn batches_of_one_record_matter_at_a_high_rate() {
     assert_eq!(batching(100.0, 1.4, 80.0), [evidence]);
     assert_eq!(batching(99.0, 1.0, 80.0), SILENT);
     assert_eq!(batching(5000.0, 1.5, 80.0), SILENT);
+    let spread = Seen { batch_rate: 500.0, request_rate: 49.0, records_per_batch_avg: 1.0, ..Default::default() };
+    assert_eq!(on_seen(spread), SILENT);
 }
 
 #[test]
@@ -41,14 +43,24 @@ fn records_as_large_as_the_batch_get_their_own_advice() {
         "records-fill-batches: Records average 8192 bytes, and a batch holds 1.0 of them, 500 times a second.";
     assert_eq!(batching(500.0, 1.0, 8192.0), [evidence]);
     assert_eq!(batching(50.0, 1.0, 8191.0), SILENT);
-    assert_eq!(batching(9.0, 1.0, 100_000.0), SILENT);
+    let steady = Seen { batch_rate: 99.0, records_per_batch_avg: 1.0, record_size_avg: 10_000.0, ..Default::default() };
+    assert_eq!([1.0, 1.5].map(|requests_in_flight| on_seen(Seen { requests_in_flight, ..steady }).len()), [0, 1]);
     assert_eq!(batching(500.0, 4.0, 100_000.0), SILENT);
 }
 
 #[test]
 fn a_long_wait_is_wasted_on_small_batches() {
-    let on =
-        |ms, bytes| on_reported(Reported { record_queue_time_avg: ms, batch_size_avg: bytes, ..Default::default() });
+    let report = |rate, ms, bytes| Reported {
+        request_rate: Some(rate),
+        record_queue_time_avg: ms,
+        batch_size_avg: bytes,
+        ..Default::default()
+    };
+    let on = |ms, bytes| on_reported(report(1.0, ms, bytes));
+    let in_streams =
+        |ms| for_client("a-StreamThread-1-producer", &Seen::default(), &[report(9.0, ms, Some(90.0))], None);
+    assert_eq!([149.0, 150.0].map(|ms| in_streams(Some(ms)).len()), [0, 1]);
+    assert_eq!(on_reported(report(0.9, Some(500.0), Some(90.0))), SILENT);
     let evidence = "long-queue-time: record-queue-time-avg is 50 ms, and batch-size-avg is 4095 bytes.";
     assert_eq!(on(Some(50.0), Some(4095.0)), [evidence]);
     assert_eq!(on(Some(49.0), Some(100.0)), SILENT);
@@ -115,18 +127,19 @@ fn a_group_keeps_rebalancing_if_it_does_so_often_or_without_end() {
 
 #[test]
 fn a_hot_partition_has_much_a_large_share_and_far_more_than_the_others() {
-    let on = |mebibytes: &[f64]| {
+    let after = |batches, mebibytes: &[f64]| {
         let mut heat = HeatFigures::default();
-        mebibytes
-            .iter()
-            .zip(0..)
-            .for_each(|(size, at)| heat.add(HeatFigures::of(PartitionIndex(at), size * 1_048_576.0)));
+        for (size, at) in mebibytes.iter().zip(0..) {
+            heat.add(HeatFigures::of(PartitionIndex(at), size * 1_048_576.0, batches));
+        }
         said(for_topic("orders", &heat))
     };
-    let evidence = "hot-partition: Partition 1 took 80% of the recent bytes of the 2 partitions that are led here.";
+    let on = |mebibytes: &[f64]| after(50, mebibytes);
+    assert_eq!([31.0, 32.0].map(|burst| after(49, &[0.0, burst]).len()), [0, 1]);
+    let evidence = "hot-partition: Partition 1 took 80% of the recent bytes of the 2 partitions that are held here.";
     assert_eq!(on(&[1.0, 4.0]), [evidence]);
     assert_eq!(on(&[1.0, 3.9]), SILENT);
-    assert_eq!(on(&[0.0, 0.9]), SILENT);
+    assert_eq!(on(&[0.0, 0.015]), SILENT);
     assert_eq!(on(&[100.0]), SILENT);
     assert_eq!(on(&[[5.0; 5], [0.0; 5], [0.0; 5], [0.0; 5], [0.0; 5]].concat()), SILENT);
 }

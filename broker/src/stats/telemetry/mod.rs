@@ -32,7 +32,11 @@ const STALE_AFTER_INTERVALS: u32 = 3;
 pub(crate) struct Telemetry {
     is_on: bool,
     subscriptions: Subscriptions,
+    /// Decoding takes up to 80 times a report's size, so large ones take turns.
+    pub large_reports: tokio::sync::Mutex<()>,
     instances: Mutex<Roster<Uuid, Instance>>,
+    /// Apart, so that the many clients with nothing to report take no one's place.
+    reporters: Mutex<Roster<Uuid, InstanceFigures>>,
     dropped_points: AtomicU64,
 }
 
@@ -44,7 +48,6 @@ struct Instance {
     next_turn: Option<Instant>,
     may_push_early: bool,
     has_terminated: bool,
-    figures: InstanceFigures,
 }
 
 #[derive(Clone, Default)]
@@ -66,7 +69,9 @@ impl Telemetry {
         Self {
             is_on: built_in_interval_ms.is_some(),
             subscriptions: Subscriptions::new(built_in_interval_ms),
+            large_reports: Default::default(),
             instances: Mutex::new(Roster::new(max_instances)),
+            reporters: Mutex::new(Roster::new(max_instances)),
             dropped_points: AtomicU64::new(0),
         }
     }
@@ -123,31 +128,32 @@ impl Telemetry {
         rule(instance)
     }
 
-    pub(crate) fn keep(&self, client: &Client<'_>, terms: &Terms, mut report: Report, now: Instant) {
-        if !self.is_on {
+    pub(crate) fn keep(&self, client: &Client<'_>, terms: &Terms, report: Report, is_last: bool, now: Instant) {
+        let (Report { reported, mut others, mut dropped }, mut reporters) = (report, self.reporters.lock());
+        let has_figures = reported != Reported::default();
+        if !self.is_on || !(has_figures || !others.is_empty() || reporters.contains(&client.instance)) {
             return;
         }
-        let mut instances = self.instances.lock();
-        let (offered, mut kept) = (report.others.len() + report.dropped, 0);
-        if offered > 0 {
-            let of_others = instances.present(now).filter(|(id, ..)| **id != client.instance);
-            let taken: usize = of_others.map(|(.., instance)| instance.figures.others.len()).sum();
-            report.others.truncate(MAX_POINTS.saturating_sub(taken));
+        if is_last {
+            others.clear();
+        } else if !others.is_empty() {
+            let of_others = reporters.present(now).filter(|(id, ..)| **id != client.instance);
+            let room = MAX_POINTS.saturating_sub(of_others.map(|(.., figures)| figures.others.len()).sum());
+            dropped += others.len().saturating_sub(room);
+            others.truncate(room);
         }
-        if let Some(Instance { figures, has_terminated, .. }) = instances.enter(&client.instance, now) {
-            if *has_terminated {
-                report.others.clear();
-            }
-            kept = if *has_terminated { offered } else { report.others.len() };
+        if let Some(figures) = reporters.enter(&client.instance, now) {
             clipped(client.id).clone_into(&mut figures.client_id);
-            figures.others = report.others.into();
-            figures.current_until = (!*has_terminated).then(|| now + STALE_AFTER_INTERVALS * terms.interval());
-            if report.reported != Reported::default() {
+            figures.others = others.into();
+            figures.current_until = (!is_last).then(|| now + STALE_AFTER_INTERVALS * terms.interval());
+            if has_figures {
                 figures.history.drain(..(figures.history.len() + 1).saturating_sub(KEPT_REPORTS));
-                figures.history.push_back((now, report.reported));
+                figures.history.push_back((now, reported));
             }
+        } else {
+            dropped += others.len() + reported.count();
         }
-        self.dropped_points.fetch_add((offered - kept) as u64, Relaxed);
+        self.dropped_points.fetch_add(dropped as u64, Relaxed);
     }
 
     /// For want of room.
@@ -157,9 +163,7 @@ impl Telemetry {
 
     /// Of the instances that have reported anything.
     pub(crate) fn figures(&self, now: Instant) -> Vec<(Uuid, InstanceFigures)> {
-        let mut instances = self.instances.lock();
-        let all = instances.present(now).map(|(id, _, instance)| (*id, &instance.figures));
-        all.filter(|(_, it)| !it.history.is_empty() || !it.others.is_empty()).map(|(id, it)| (id, it.clone())).collect()
+        self.reporters.lock().present(now).map(|(id, _, figures)| (*id, figures.clone())).collect()
     }
 }
 

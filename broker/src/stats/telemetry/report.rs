@@ -23,6 +23,10 @@ macro_rules! reported {
                 [$($name),*].into_iter().map(|name| format!("{PRODUCER_PREFIX}{name}"))
             }
 
+            pub(super) fn count(&self) -> usize {
+                [$(self.$field),*].iter().flatten().count()
+            }
+
             fn field(&mut self, metric_name: &str) -> Option<&mut Option<f64>> {
                 match metric_name.strip_prefix(PRODUCER_PREFIX)? {
                     $($name => Some(&mut self.$field),)*

@@ -45,11 +45,23 @@ fn clients_cannot_grow_the_series_without_bound() {
     let (telemetry, now) = (Telemetry::with(Some(1000), 12), Instant::now());
     let names: Vec<_> = (0..5_001).map(|number| format!("{number}{}", "x".repeat(300))).collect();
     let bytes = report(names.iter().map(|name| (name.as_str(), None, 1.0)));
-    (0..13).for_each(|id| telemetry.keep(&client(id, None), &no_terms(), Report::read(&bytes).unwrap(), now));
+    (0..13).for_each(|id| telemetry.keep(&client(id, None), &no_terms(), Report::read(&bytes).unwrap(), false, now));
     let figures = telemetry.figures(now);
     let points: Vec<_> = figures.iter().flat_map(|(_, it)| it.others.iter()).collect();
     assert_eq!((points.len(), telemetry.dropped_points()), (50_000, 13 * 5_001 - 50_000));
     assert!(points.iter().all(|point| point.name.len() == 256));
+}
+
+#[test]
+fn clients_with_nothing_to_report_take_no_place_and_a_report_with_no_place_is_counted() {
+    let (telemetry, now) = (Telemetry::with(Some(1000), 1), Instant::now());
+    let bytes = report([("org.apache.kafka.producer.request.rate", None, 5.0)]);
+    for (id, bytes) in [(1, &[][..]), (2, &bytes), (3, &bytes)] {
+        telemetry.admit_question(Uuid([id; 16]), &no_terms(), now).unwrap();
+        telemetry.keep(&client(id, None), &no_terms(), Report::read(bytes).unwrap(), false, now);
+    }
+    let kept: Vec<_> = telemetry.figures(now).into_iter().map(|(id, _)| id).collect();
+    assert_eq!((kept, telemetry.dropped_points()), (vec![Uuid([2; 16])], 1));
 }
 
 #[test]
@@ -58,7 +70,7 @@ fn a_client_is_current_until_it_falls_silent_or_says_goodbye() {
     let push = |is_last| {
         telemetry.admit_push(client.instance, &no_terms(), is_last, now).unwrap();
         let bytes = report([("org.apache.kafka.producer.request.rate", None, 5.0)]);
-        telemetry.keep(&client, &no_terms(), Report::read(&bytes).unwrap(), now);
+        telemetry.keep(&client, &no_terms(), Report::read(&bytes).unwrap(), is_last, now);
         telemetry.figures(now).remove(0).1
     };
     let running = push(false);

@@ -8,25 +8,32 @@ use anyhow::{Context, Result, ensure};
 
 use super::partitions::ONE_RECORD_EACH;
 use crate::bench::generator::Run;
-use crate::bench::lab::{Broker, Lab, Node};
+use crate::bench::lab::{Broker, Lab, Node, output_of};
 use crate::bench::usage;
 use crate::bench::workload::{Figure, Trial, Workload};
 
 pub(in crate::bench) const WORKLOAD: Workload = Workload::of_klamm("scrape", 5, prepare);
 
+const TOPIC: &str = "wide";
+
 fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
     let filled = |partitions| {
         let node = lab.start(broker, &[])?;
-        Run::on(lab, &node, &format!("--keep wide --partitions {partitions} {ONE_RECORD_EACH}"))?;
+        Run::on(lab, &node, &format!("--keep {TOPIC} --partitions {partitions} {ONE_RECORD_EACH}"))?;
         anyhow::Ok(node)
     };
     let (million, tenth) = (filled("1M")?, filled("100k")?);
+    let read = filled("1M")?;
+    let reset =
+        ["group", "reset", "readers", "--to", "start", "--topic", TOPIC, "--bootstrap-server", &read.bootstrap()];
+    output_of(lab.klamm().args(reset))?;
     Ok(Box::new(move || {
-        usage::await_quiet(&[&million.process, &tenth.process])?;
+        usage::await_quiet(&[&million.process, &read.process, &tenth.process])?;
         let mut figures = Vec::new();
         for (node, title, path) in [
             (&million, "1,000,000 partitions: default scrape", "/metrics"),
             (&million, "1,000,000 partitions: advice", "/api/advice"),
+            (&read, "1,000,000 partitions, each with a committed offset: default scrape", "/metrics"),
             (&tenth, "100,000 partitions: full scrape", "/metrics?partitions=all"),
         ] {
             figures.extend(get(node, title, path)?);
