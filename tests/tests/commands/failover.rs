@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use klamm::Settings;
+use klamm::{Rule, Settings};
 use serde_json::json;
 
 use crate::shell::{Shell, column};
@@ -58,4 +58,27 @@ fn a_producer_whose_broker_is_gone_says_what_is_certain() {
     shell.cluster.crash(1).unwrap();
     producer.write("three\n");
     producer.finish().check_fails(5, &["is unsure from line", "gave up after 1s", &shell.bootstrap]);
+}
+
+#[test]
+fn lost_replies_and_passing_errors_neither_repeat_nor_lose_a_record() {
+    // Small batches, so that it takes many requests.
+    let shell = Shell::new("t:1:1:max.message.bytes=500");
+    for (rule, api) in [
+        (Rule::lose_reply(), "Produce"),
+        (Rule::error("NOT_LEADER_OR_FOLLOWER"), "Produce"),
+        (Rule::lose_reply(), "Fetch"),
+        (Rule::error("NOT_LEADER_OR_FOLLOWER"), "Fetch"),
+        (Rule::error("OFFSET_NOT_AVAILABLE"), "ListOffsets"),
+    ] {
+        shell.cluster.add_rule(rule.api(api).count(3)).unwrap();
+    }
+    let lines: String = (0..200).map(|number| format!("{number}\n")).collect();
+    assert_eq!(shell.feed("produce t", &lines).text(), "Wrote 200 records to t.\n");
+    assert_eq!(shell.run("consume t --until end").text(), lines);
+    assert!(shell.cluster.rules().iter().all(|rule| rule.hits == 3));
+
+    // No line is to blame for this.
+    shell.cluster.add_rule(Rule::error("TOPIC_AUTHORIZATION_FAILED").api("Produce")).unwrap();
+    shell.feed("produce t", "x").check_fails(1, &["TOPIC_AUTHORIZATION_FAILED"]);
 }

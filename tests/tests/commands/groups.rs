@@ -1,17 +1,37 @@
 //! `klamm group`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bytes::Bytes;
 use klamm_protocol::messages::consumer_group_heartbeat::ConsumerGroupHeartbeatRequest;
 use klamm_protocol::messages::join_group::{JoinGroupRequest, JoinGroupRequestProtocol};
 use klamm_protocol::messages::sync_group::{SyncGroupRequest, SyncGroupRequestAssignment};
-use klamm_tests::client::{Connection, eventually};
+use klamm_tests::client::{Client, Connection, eventually};
 use serde_json::json;
 
 use crate::shell::{Outcome, Shell, column};
 
 /// Version 0: partition 1 of topic `t`, and no user data.
 const ASSIGNMENT: &[u8] = b"\0\0\0\0\0\x01\0\x01t\0\0\0\x01\0\0\0\x01\xff\xff\xff\xff";
+
+pub(crate) const AWKWARD_NAME: &str = "g\x1b[2J\n\u{202e}";
+
+/// Adds a reader of `t` to the group with the awkward name, under the consumer protocol.
+pub(crate) async fn join(address: &str, member: &str) -> Result<Connection> {
+    let heartbeat = ConsumerGroupHeartbeatRequest {
+        group_id: AWKWARD_NAME.into(),
+        member_id: member.into(),
+        rebalance_timeout_ms: 600_000,
+        subscribed_topic_names: Some(vec!["t".into()]),
+        topic_partitions: Some(Vec::new()),
+        ..Default::default()
+    };
+    eventually(async || {
+        let mut connection = Connection::open(&Client::new(address).coordinator(AWKWARD_NAME).await?).await?;
+        connection.call(1, &heartbeat).await?.error_code.into_result()?;
+        Ok(connection)
+    })
+    .await
+}
 
 /// Five records in partition 0 of `t`, a second apart, and two in partition 1. Group `g` is at their start.
 fn behind() -> Shell {
@@ -68,10 +88,10 @@ async fn a_classic_member_is_shown_with_its_partitions_and_bars_a_reset() -> Res
     let mut connection = Connection::open(&shell.bootstrap).await?;
     let protocols = vec![JoinGroupRequestProtocol { name: "range".into(), metadata: Bytes::new() }];
     let (group_id, protocol_type) = (String::from("g"), "consumer".into());
-    let join =
+    let request =
         JoinGroupRequest { group_id, session_timeout_ms: 600_000, protocol_type, protocols, ..Default::default() };
-    let joined = connection.call(0, &join).await?;
-    let (group_id, generation_id, id) = (join.group_id, joined.generation_id, joined.member_id);
+    let joined = connection.call(0, &request).await?;
+    let (group_id, generation_id, id) = (request.group_id, joined.generation_id, joined.member_id);
     let assignments = vec![SyncGroupRequestAssignment { member_id: id.clone(), assignment: ASSIGNMENT.into() }];
     let sync = SyncGroupRequest { group_id, generation_id, member_id: id.clone(), assignments, ..Default::default() };
     connection.call(0, &sync).await?.error_code.into_result()?;
@@ -92,28 +112,14 @@ async fn a_classic_member_is_shown_with_its_partitions_and_bars_a_reset() -> Res
 
 #[tokio::test]
 async fn names_in_a_group_of_the_consumer_protocol_stay_text() -> Result<()> {
-    const NAME: &str = "g\x1b[2J\n\u{202e}";
     let shell = Shell::new("t:2");
-    shell.run("group describe g").check_fails(4, &[]);
-    let mut connection = Connection::open(&shell.bootstrap).await?;
-    let heartbeat = ConsumerGroupHeartbeatRequest {
-        group_id: NAME.into(),
-        member_id: "m\x07".into(),
-        rebalance_timeout_ms: 600_000,
-        subscribed_topic_names: Some(vec!["t".into()]),
-        topic_partitions: Some(Vec::new()),
-        ..Default::default()
-    };
-    eventually(async || {
-        let response = connection.call(1, &heartbeat).await?;
-        ensure!(response.assignment.is_some_and(|it| !it.topic_partitions.is_empty()), "{}", response.error_code);
-        Ok(())
-    })
-    .await?;
-
-    let describe = |args| Outcome::of(shell.command(args).arg(NAME));
+    let _member = join(&shell.bootstrap, "m\x07").await?;
+    let describe = |args| Outcome::of(shell.command(args).arg(AWKWARD_NAME));
     let group = describe("group describe --json").json().remove(0);
-    assert_eq!([&group["name"], &group["protocol"], &group["lag"]], [&json!(NAME), &json!("consumer"), &json!(null)]);
+    assert_eq!(
+        [&group["name"], &group["protocol"], &group["lag"]],
+        [&json!(AWKWARD_NAME), &json!("consumer"), &json!(null)]
+    );
     assert_eq!(group["members"][0]["assignment"], json!([{"topic": "t", "partitions": [0, 1]}]));
     let text = describe("group describe").text() + &shell.run("group list").text();
     assert_eq!((text.matches(r"g\u001b[2J\n\u202e").count(), text.matches(r"m\u0007").count()), (2, 3), "{text}");

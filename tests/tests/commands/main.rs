@@ -1,5 +1,6 @@
 //! The client commands, run as people and scripts run them.
 
+mod doctor;
 mod failover;
 mod groups;
 mod input;

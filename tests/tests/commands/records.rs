@@ -1,7 +1,7 @@
 //! `klamm produce` and `klamm consume`.
 
 use anyhow::Result;
-use klamm_tests::client::{Client, eventually};
+use klamm_tests::client::eventually;
 use klamm_tests::workload::{Ending, Transactor};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -105,14 +105,17 @@ fn a_pipe_copies_a_topic_that_takes_many_batches_and_replies() {
 async fn only_committed_transactions_are_printed_unless_all_are_asked_for() -> Result<()> {
     let shell = Shell::new("transfers:2 balances");
     let mut transactor = Transactor::new(&shell.bootstrap, "t", false);
-    // A first try finds the coordinators still loading, and would use up a number.
-    let mut client = Client::new(&shell.bootstrap);
-    eventually(async || client.transaction_coordinator("t").await.and(client.coordinator("t").await)).await?;
+    let read = |flag| shell.run(&format!("consume transfers -p 0 --until end {flag}")).text();
+    let mut numbers = Vec::new();
     for ending in [Ending::Commit, Ending::Abort, Ending::Commit, Ending::Abort, Ending::Abandon] {
-        transactor.transact(ending).await?;
+        // A try that fails uses up a number too.
+        eventually(async || transactor.transact(ending).await).await?;
+        numbers.extend(read("--uncommitted").lines().last().map(String::from));
     }
-    assert_eq!(shell.run("consume transfers -p 0 --until end").text(), "1\n3\n");
-    assert_eq!(shell.run("consume transfers -p 0 --until end --uncommitted").text(), "1\n2\n3\n4\n5\n");
+    let committed = read("");
+    let are_shown: Vec<_> = numbers.iter().map(|number| committed.lines().any(|line| line == number)).collect();
+    assert_eq!(are_shown, [true, false, true, false, false], "{committed:?} of {numbers:?}");
+    assert!(committed.lines().all(|line| line.parse::<u8>().is_ok()), "a marker is printed: {committed:?}");
     Ok(())
 }
 

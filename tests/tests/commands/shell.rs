@@ -7,12 +7,11 @@ use klamm::{Cluster, Settings};
 use klamm_tests::klamm;
 use klamm_tests::process::quiet_ports;
 use serde_json::Value;
-use tempfile::{TempDir, tempdir, tempfile};
+use tempfile::tempfile;
 
 pub(crate) struct Shell {
     pub cluster: Cluster,
     pub bootstrap: String,
-    _directory: TempDir,
 }
 
 impl Shell {
@@ -22,11 +21,10 @@ impl Shell {
     }
 
     pub(crate) fn with(nodes: u16, topics: &str, settings: Settings) -> Self {
-        let directory = tempdir().unwrap();
-        let settings = settings.brokers(nodes).port(quiet_ports(nodes)).data_dir(&directory);
+        let settings = settings.brokers(nodes).port(quiet_ports(nodes));
         let topics = topics.split_whitespace().map(|topic| topic.parse().unwrap());
-        let cluster = Cluster::start(topics.fold(settings, Settings::topic)).unwrap();
-        Self { bootstrap: cluster.bootstrap(), cluster, _directory: directory }
+        let cluster = Cluster::ephemeral(topics.fold(settings, Settings::topic)).unwrap();
+        Self { bootstrap: cluster.bootstrap(), cluster }
     }
 
     pub(crate) fn command(&self, args: &str) -> Command {

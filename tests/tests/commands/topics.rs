@@ -1,5 +1,6 @@
 //! `klamm topic`.
 
+use klamm::Settings;
 use serde_json::json;
 
 use crate::shell::{Shell, column};
@@ -57,4 +58,17 @@ fn refusals_name_their_cause_and_create_nothing() {
     let kept = shell.run("topic create t --partitions 5 --if-not-exists --json").json();
     assert_eq!(kept, [json!({"name": "t", "created": false, "partitions": 2, "replicas": 1})]);
     assert_eq!(shell.run("topic delete u --if-exists --json").json(), [json!({"name": "u", "deleted": false})]);
+}
+
+#[test]
+fn the_versions_of_an_old_kafka_are_enough() {
+    let shell = Shell::with(3, "", Settings::default().set("klamm.kafka.version", "2.8"));
+    shell.run("topic create t --partitions 3").text();
+    shell.feed("produce t --partition 2", "a\nb\n").text();
+    assert_eq!(shell.run("consume t --partition 2 --from 1h --until end").text(), "a\nb\n");
+    shell.run("group reset g --topic t --to 1").text();
+    assert_eq!(shell.run("group describe g --json").json()[0]["lag"], 1);
+    assert_eq!(column(&shell.run("group list --json").json(), "protocol"), json!(["classic"]));
+    assert_eq!(column(shell.run("cluster --json").json()[0]["brokers"].as_array().unwrap(), "id"), json!([1, 2, 3]));
+    assert_eq!(shell.run("topic delete t").text(), "Deleted topic t.\n");
 }
