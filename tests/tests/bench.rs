@@ -122,6 +122,12 @@ fn it_reads_from_a_broker_that_keeps_no_fetch_sessions() {
 }
 
 #[test]
+fn a_link_delay_is_part_of_every_acknowledgement_by_all() {
+    let run = &Bench::new().run("--link-delay-ms 50 --replicas 2 --rate 100 --records 20")[0];
+    assert!(counts(run) == [20.0, 0.0, 0.0] && figure(run, "p50_ms") >= 50.0, "{run}");
+}
+
+#[test]
 fn sticky_partitioning_fills_batches_and_round_robin_does_not() {
     let runs = Bench::new().run("--partitions 1480 --records 1480 --partitioning sticky,round-robin");
     assert_eq!([&runs[0], &runs[1]].map(|run| figure(run, "batch_bytes")), [16_277.0, 170.0]);
@@ -175,6 +181,7 @@ async fn bad_input_is_one_line_that_names_the_cause() -> Result<()> {
         ("--bootstrap-server localhost".into(), "has no port"),
         (format!("--bootstrap-server 127.0.0.1:{nobody}"), "no Kafka broker answers at 127.0.0.1"),
         (on_broker("--failover"), "cannot be used with"),
+        ("--link-delay-ms 1 --kafka-classpath libs".into(), "cannot be used with"),
         (on_broker("--partitions 3M"), "klamm.max.partitions"),
         (on_broker("--record-size 2M"), "max.message.bytes"),
         (on_broker("--keep theirs"), "TOPIC_ALREADY_EXISTS"),

@@ -12,7 +12,7 @@ use super::life::{Common, Life, Stop};
 use crate::api::Broker;
 use crate::config::{NodeConfig, TopicSpec};
 use crate::env::Host;
-use crate::faults::FaultError;
+use crate::faults::{FaultError, Link};
 use crate::node::NodeError;
 
 pub(super) struct Members {
@@ -82,8 +82,8 @@ impl Members {
         nodes: &[i32],
     ) -> Result<impl Future<Output = Result<(), FaultError>> + use<>, FaultError> {
         nodes.iter().try_for_each(|&node| self.get(node).map(drop))?;
+        nodes.iter().try_for_each(|&node| self.stop(node))?;
         for member in self.all.iter_mut().filter(|member| nodes.contains(&member.id().0)) {
-            member.stop()?;
             let mut config = NodeConfig { topics: Vec::new(), ..member.config.clone() };
             config.quorum.companions = 1;
             member.life = Some(Life::begin(config, self.common.clone())?);
@@ -103,15 +103,26 @@ impl Members {
         })
     }
 
+    /// Whether all nodes that run can learn what the quorum decides.
     pub(super) fn can_agree(&self) -> bool {
-        self.has_quorum() && self.common.faults.links.all_work()
+        let mut awake = self.iter().filter(|member| member.is_awake());
+        self.common.faults.links.all_work() && awake.any(|member| self.reaches_quorum(member.id()))
     }
 
     /// A node that is alone in its process cannot tell, and hopes so.
-    pub(super) fn has_quorum(&self) -> bool {
+    pub(super) fn reaches_quorum(&self, from: NodeId) -> bool {
         let voters = || self.iter().filter(|member| member.config.quorum.is_controller);
-        let awake = voters().filter(|member| matches!(member.state(), State::Starting | State::Running));
-        self.all.len() == 1 || awake.count() > voters().count() / 2
+        let is_linked = |to| self.common.faults.links.works_both_ways(Link { from, to });
+        let reached = voters().filter(|voter| voter.id() == from || voter.is_awake() && is_linked(voter.id()));
+        self.all.len() == 1 || reached.count() > voters().count() / 2
+    }
+
+    pub(super) fn stop(&mut self, node: i32) -> Result<(), FaultError> {
+        let stop = if self.reaches_quorum(NodeId(node)) { Stop::Alone } else { Stop::WithAll };
+        // Whoever started a node that never got ready has been told why.
+        let Some(mut life) = self.get(node)?.life.take().filter(|life| life.stages.is_ready()) else { return Ok(()) };
+        life.order(stop);
+        Ok(life.finish()?)
     }
 
     /// Stops all nodes cleanly and for good, or says why one had failed.
@@ -142,11 +153,8 @@ impl Member {
         }
     }
 
-    pub(super) fn stop(&mut self) -> Result<(), NodeError> {
-        // Whoever started a node that never got ready has been told why.
-        let Some(mut life) = self.life.take().filter(|life| life.stages.is_ready()) else { return Ok(()) };
-        life.order(Stop::Alone);
-        life.finish()
+    fn is_awake(&self) -> bool {
+        matches!(self.state(), State::Starting | State::Running)
     }
 
     pub(super) fn crash(&mut self) {

@@ -43,6 +43,12 @@ impl Link {
     }
 }
 
+impl Condition {
+    fn works(&self) -> bool {
+        !self.cut && !self.stalled && self.delay_ms <= MAX_HARMLESS_DELAY_MS
+    }
+}
+
 impl Links {
     /// Notes where a node listens. Only the nodes of one process can be told apart by their ports alone.
     pub(crate) fn locate(&self, node: NodeId, ports: impl Iterator<Item = u16>) {
@@ -70,6 +76,11 @@ impl Links {
 
     /// Whether every node can count on hearing from every other.
     pub(crate) fn all_work(&self) -> bool {
-        self.conditions.borrow().values().all(|it| !it.cut && !it.stalled && it.delay_ms <= MAX_HARMLESS_DELAY_MS)
+        self.conditions.borrow().values().all(Condition::works)
+    }
+
+    pub(crate) fn works_both_ways(&self, link: Link) -> bool {
+        let conditions = self.conditions.borrow();
+        [link, link.reversed()].iter().filter_map(|link| conditions.get(link)).all(Condition::works)
     }
 }

@@ -22,6 +22,7 @@ pub(super) use links::all_links;
 
 use self::settle::persist;
 use super::members::Members;
+use crate::coordinator::Transactions;
 use crate::faults::{Fault, FaultError, Faults};
 
 /// How long a fault may take to have its effect.
@@ -76,7 +77,7 @@ impl Control {
                 | Fault::FillDisk { .. }
         );
         match fault {
-            Fault::Stop { node } => self.members().get(node)?.stop()?,
+            Fault::Stop { node } => self.members().stop(node)?,
             Fault::Crash { node, drop_unsynced } => self.crash(node, drop_unsynced)?,
             Fault::Restart { nodes } => self.restart(&nodes).await?,
             Fault::Pause { node } => self.set_paused(node, true).await?,
@@ -133,8 +134,15 @@ impl Control {
     /// Transactions come first, since an open one holds compaction back.
     async fn advance_clock(&self, ms: u64) -> Result<(), FaultError> {
         self.faults.clock.advance(ms)?;
-        self.end_transactions(|transactions| transactions.expire_now()).await?;
-        persist(async || Ok(try_join_all(self.brokers().iter().flat_map(|it| it.groups.expire_now())).await?)).await?;
+        let expire_offsets = || try_join_all(self.brokers().iter().flat_map(|broker| broker.groups.expire_now()));
+        if self.members().can_agree() {
+            self.end_transactions(Transactions::expire_now).await?;
+            persist(async || Ok(expire_offsets().await?)).await?;
+        } else {
+            // A coordinator acts when it is called, but what it writes now may never commit.
+            self.brokers().iter().for_each(|broker| drop(broker.transactions.expire_now()));
+            drop(expire_offsets());
+        }
         join_all(self.brokers().iter().map(|broker| broker.replicas.expire_now())).await;
         Ok(())
     }

@@ -12,7 +12,6 @@ use klamm_raft::metadata::{CONSUMER_OFFSETS, TRANSACTION_STATE, Topic};
 use super::Control;
 use super::settle::persist;
 use crate::api::Broker;
-use crate::cluster::members::State;
 use crate::coordinator::partition_for;
 use crate::coordinator::txn::Filter;
 use crate::faults::FaultError;
@@ -57,7 +56,9 @@ impl Control {
     pub(super) async fn rebalance(&self, group: &str) -> Result<(), FaultError> {
         let (topic, index) = self.locate(Coordinated::Group, group).await?;
         let refused = |why| FaultError::Refused(format!("the group {group:?} has {why}"));
-        let coordinator = self.leader_of(&topic, index).ok_or_else(|| refused("no coordinator that runs here"))?;
+        let coordinator = self
+            .leader_of(&topic, index)
+            .ok_or_else(|| refused("no coordinator that runs in this process and is not cut off"))?;
         match coordinator.groups.rebalance(group.to_owned()).await {
             Ok(true) => Ok(()),
             Ok(false) => Err(refused("no members")),
@@ -71,8 +72,8 @@ impl Control {
             Coordinated::Group => ("group", CONSUMER_OFFSETS),
             Coordinated::TransactionalId => ("transactional id", TRANSACTION_STATE),
         };
-        let known = self.list(kind).await?;
         let image = self.spokesman()?.quorum.image();
+        let known = self.list(kind).await?;
         let place = image.topic(topic).map(|topic| (topic.clone(), partition_for(key, topic)));
         place
             .filter(|(topic, index)| known.contains(key) || self.leader_of(topic, *index).is_none())
@@ -81,7 +82,7 @@ impl Control {
 
     async fn list(&self, kind: Coordinated) -> Result<BTreeSet<String>, FaultError> {
         persist(async || {
-            let brokers = self.brokers().into_iter();
+            let brokers = self.connected_brokers().into_iter();
             Ok(match kind {
                 Coordinated::Group => {
                     let shards = try_join_all(brokers.flat_map(|it| it.groups.list(&ListGroupsRequest::default())));
@@ -98,7 +99,7 @@ impl Control {
 
     fn leader_of(&self, topic: &Topic, index: PartitionIndex) -> Option<Arc<Broker>> {
         let node = topic.partitions.get(index)?.leader?;
-        self.brokers().into_iter().find(|broker| broker.node.node_id == node)
+        self.connected_brokers().into_iter().find(|broker| broker.node.node_id == node)
     }
 
     /// Does what an operator would: makes a replica the preferred one, and has it elected. So no balancing undoes it.
@@ -133,8 +134,8 @@ impl Control {
         if partition.replicas.is_reassigning() {
             return Err(FaultError::Refused(format!("{place} is being reassigned")));
         }
-        let members = self.members();
-        let is_down = |node| members.iter().any(|member| member.id() == node && member.state() != State::Running);
+        let (connected, here) = (self.connected_brokers(), self.members().ids());
+        let is_down = |node| here.contains(&node) && connected.iter().all(|broker| broker.node.node_id != node);
         let able: Vec<_> = partition.replicas.isr().iter().copied().filter(|&node| !is_down(node)).collect();
         let heir = able.iter().find(|&&node| to.map_or(partition.leader != Some(node), |to| node.0 == to));
         let heir = *heir.ok_or_else(|| match to {

@@ -10,6 +10,7 @@ use super::settle::persist;
 use crate::api::Broker;
 use crate::cluster::members::State;
 use crate::config::TopicSpec;
+use crate::coordinator::Transactions;
 use crate::faults::FaultError;
 
 impl Control {
@@ -20,7 +21,7 @@ impl Control {
         self.recover().await?;
         if keep_topics {
             // First, so that their markers go with the records.
-            self.end_transactions(|transactions| transactions.abort_all()).await?;
+            self.end_transactions(Transactions::abort_all).await?;
             let empty_all = async || Ok(try_join_all(self.brokers().iter().map(|it| it.replicas.empty_logs())).await?);
             return persist(empty_all).await.map(drop);
         }

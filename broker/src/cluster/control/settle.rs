@@ -24,15 +24,20 @@ impl Control {
         self.members().brokers()
     }
 
+    /// Those of them that are not cut off from the quorum.
+    pub(super) fn connected_brokers(&self) -> Vec<Arc<Broker>> {
+        let members = self.members();
+        members.brokers().into_iter().filter(|broker| members.reaches_quorum(broker.node.node_id)).collect()
+    }
+
     /// The broker that is best placed to have the controller change something.
     pub(super) fn spokesman(&self) -> Result<Arc<Broker>, FaultError> {
         let standing = |broker: &Arc<Broker>| {
             let status = broker.quorum.status();
             (status.leader.is_some(), status.epoch, status.role == Role::Leader)
         };
-        let members = self.members();
-        let best = members.brokers().into_iter().max_by_key(standing).filter(|_| members.has_quorum());
-        best.ok_or_else(|| FaultError::Refused("too few nodes are running; restart or resume some first".into()))
+        let refusal = "no running broker reaches a majority of the controllers; restart, resume or heal first";
+        self.connected_brokers().into_iter().max_by_key(standing).ok_or_else(|| FaultError::Refused(refusal.into()))
     }
 
     /// Ends once every running broker acts on metadata that fits the faults in force, or at once if they cannot agree.

@@ -1,7 +1,7 @@
 //! Leaders and coordinators that move, and rebalances.
 
 use anyhow::Result;
-use klamm::Fault;
+use klamm::{Fault, FaultError};
 use klamm_protocol::ErrorCode;
 use klamm_tests::client::eventually;
 use klamm_tests::workload::{Ending, Transactor};
@@ -28,6 +28,18 @@ async fn a_leader_moves_to_any_replica_in_sync() -> Result<()> {
     let refusal = rig.cluster.inject(move_leader(Some(1))).unwrap_err().to_string();
     assert_eq!(refusal, r#"node 1 is no running replica in the ISR of partition 0 of "t"; choose from 2, 3"#);
     producer.verify().await
+}
+
+#[tokio::test]
+async fn a_move_avoids_a_node_that_is_cut_off_and_is_refused_without_a_quorum() -> Result<()> {
+    let rig = Rig::new(3)?;
+    let (_, followers) = rig.roles(1).await?;
+    rig.inject(Fault::Stall { between: vec![followers[0]], one_way: false })?;
+    assert_eq!(rig.inject(move_leader(None))?, Some(followers[1]));
+    rig.inject(Fault::Cut { between: vec![followers[1]], one_way: true })?;
+    let refusal = rig.cluster.inject(move_leader(None));
+    assert!(matches!(&refusal, Err(FaultError::Refused(said)) if said.contains("a majority")), "{refusal:?}");
+    Ok(())
 }
 
 #[tokio::test]

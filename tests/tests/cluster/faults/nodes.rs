@@ -36,12 +36,14 @@ async fn a_leader_that_ends_has_a_successor_and_comes_back_in_sync() -> Result<(
 }
 
 #[tokio::test]
-async fn nodes_come_back_one_by_one_after_all_have_crashed() -> Result<()> {
+async fn nodes_come_back_one_by_one_or_all_together() -> Result<()> {
     let rig = Rig::new(3)?;
     let mut producer = fill(&rig.bootstrap).await?;
     for fault in (1..=3).map(crash).chain((1..=3).map(restart)) {
         rig.inject(fault)?;
     }
+    rig.check_whole().await?;
+    rig.inject(Fault::Restart { nodes: vec![1, 2, 3] })?;
     rig.check_whole().await?;
     producer.verify().await
 }
