@@ -11,7 +11,6 @@ use tokio::time::Instant;
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
-use crate::faults::Faults;
 use crate::net::{ConnectionId, ControllerLink};
 use crate::replica::{Replicas, View};
 use crate::stats::Stats;
@@ -20,8 +19,6 @@ use crate::stats::telemetry::{Client, Software};
 /// The subsystems of one node.
 pub(crate) struct Broker {
     pub env: Env,
-    #[expect(dead_code)]
-    pub faults: Arc<Faults>,
     pub node: NodeConfig,
     pub quorum: Quorum,
     pub controller: ControllerLink,

@@ -13,7 +13,10 @@ use super::output::Output;
 use crate::faults::Fault;
 
 #[derive(Debug, Args)]
-#[command(after_help = "Each returns once its effect holds. Example: klamm fault crash 2 --http localhost:9404")]
+#[command(
+    arg_required_else_help = false,
+    after_help = "Each returns once its effect holds. Example: klamm fault crash 2 --http localhost:9404"
+)]
 pub(super) struct FaultArgs {
     #[command(subcommand)]
     action: Action,

@@ -73,7 +73,15 @@ fn usage_problem(error: &clap::Error) -> String {
     let paragraphs = text.trim_start_matches("error: ").split("\n\n").map(str::trim);
     let problem: Vec<_> =
         paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more")).collect();
-    format!("{}; see klamm --help", problem.join("; "))
+    let choices = if error.kind() == ErrorKind::InvalidSubcommand { subcommands() } else { String::new() };
+    format!("{}{choices}; see klamm --help", problem.join("; "))
+}
+
+/// Those of the innermost command that the arguments name, which clap's message leaves out.
+fn subcommands() -> String {
+    let root = Cli::command();
+    let command = env::args_os().skip(1).fold(&root, |command, word| command.find_subcommand(word).unwrap_or(command));
+    format!("; choose from {}", command.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>().join(", "))
 }
 
 fn fail(message: &str, status: Status) -> ExitCode {

@@ -36,8 +36,9 @@ pub(super) struct Life {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stop {
     /// Other nodes may go on, and get this one's partitions.
-    Alone,
-    WithAll,
+    HandOver,
+    /// All nodes stop, or no quorum could be asked.
+    InPlace,
 }
 
 /// Runs on the thread that watches over a node, which a pause leaves awake. Whoever sends one waits for it.
@@ -175,7 +176,7 @@ async fn live(
     observer.forget(id);
     let Some(stop) = order.inspect_err(|cause| drop(common.failure.set(cause.clone())))? else { return Ok(()) };
     host.resume();
-    if stop == Stop::Alone {
+    if stop == Stop::HandOver {
         node.hand_over().await;
     }
     node.stop().await

@@ -118,7 +118,7 @@ impl Members {
     }
 
     pub(super) fn stop(&mut self, node: i32) -> Result<(), FaultError> {
-        let stop = if self.reaches_quorum(NodeId(node)) { Stop::Alone } else { Stop::WithAll };
+        let stop = if self.reaches_quorum(NodeId(node)) { Stop::HandOver } else { Stop::InPlace };
         // Whoever started a node that never got ready has been told why.
         let Some(mut life) = self.get(node)?.life.take().filter(|life| life.stages.is_ready()) else { return Ok(()) };
         life.order(stop);
@@ -127,7 +127,7 @@ impl Members {
 
     /// Stops all nodes cleanly and for good, or says why one had failed.
     pub(super) fn stop_all(&mut self) -> Result<(), NodeError> {
-        let stop = if self.all.len() == 1 { Stop::Alone } else { Stop::WithAll };
+        let stop = if self.all.len() == 1 { Stop::HandOver } else { Stop::InPlace };
         let mut lives: Vec<_> = self.all.drain(..).filter_map(|member| member.life).collect();
         lives.iter_mut().for_each(|life| life.order(stop));
         lives.into_iter().try_for_each(Life::finish)

@@ -103,7 +103,6 @@ async fn start_broker(
     let transactions = Transactions::start(env, config, replicas.clone(), groups.clone(), dir.clone());
     let broker = Arc::new(Broker {
         env: env.clone(),
-        faults: door.faults.clone(),
         node: config.clone(),
         quorum: quorum.clone(),
         controller,

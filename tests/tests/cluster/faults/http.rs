@@ -5,13 +5,15 @@ use std::net::TcpStream;
 
 use anyhow::Result;
 use klamm::{Cluster, Fault, FaultError, Settings};
+use klamm_tests::client::Client;
 use klamm_tests::klamm;
 use klamm_tests::process::{Process, get, status_and_body};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::DAY_MS;
-use crate::requests::{TOPIC, partitions};
+use crate::nodes::{BOTH, Nodes};
+use crate::requests::*;
 
 pub(crate) fn start(args: &str) -> Process {
     Process::start(klamm!().args(["--ephemeral", "--port", "0"]).args(args.split_whitespace()))
@@ -28,7 +30,7 @@ pub(crate) fn post(process: &Process, verb: &str, body: &str) -> Result<(u16, Va
 
 /// The status of `klamm fault`, and all that it says.
 pub(crate) fn fault(process: &Process, args: &str) -> (i32, String) {
-    let output = klamm!().arg("fault").args(args.split(' ')).args(["--http", &process.http]).output().unwrap();
+    let output = klamm!().arg("fault").args(args.split_whitespace()).args(["--http", &process.http]).output().unwrap();
     (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
@@ -90,6 +92,10 @@ fn the_command_injects_faults_and_lists_those_in_force() -> Result<()> {
     let fault = |args: &str| fault(&process, args);
     assert_eq!(fault("move-leader t 0 --to 3"), (0, "moved to node 3\n".into()));
     assert_eq!(fault("crash 7"), (1, "klamm: this process has no node 7; choose from 1, 2, 3\n".into()));
+    for unknown in ["explode", ""] {
+        let (status, said) = fault(unknown);
+        assert!(status == 2 && said.contains("stop, crash, restart"), "{said}");
+    }
     for args in [
         "advance-clock 60d",
         "crash 2 --drop-unsynced",
@@ -113,6 +119,30 @@ fn the_command_injects_faults_and_lists_those_in_force() -> Result<()> {
     assert_eq!(get(&process.http, "/readyz")?.0, 503);
     assert_eq!(fault("reset").0, 0);
     assert_eq!(get(&process.http, "/readyz")?.0, 200);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_node_of_a_cluster_of_processes_takes_the_faults_that_it_can() -> Result<()> {
+    let mut nodes = Nodes::started(&[BOTH; 3], "--topic t:1:3");
+    let leader = await_isr(&nodes.address(1), 3).await?;
+    let node = leader % 3 + 1;
+    let process = &*nodes.process(node);
+    let (own, address) = (format!(r#"{{"node": {node}}}"#), &process.bootstrap);
+    for (verb, body, in_sync) in [("hold-follower", &*own, 2), ("release-follower", &own, 3)] {
+        assert_eq!(post(process, verb, body)?.0, 200);
+        assert_eq!(partitions(address, TOPIC).await?[0].isr_nodes.len(), in_sync);
+    }
+    let (moved, between) =
+        (format!(r#"{{"topic": "t", "partition": 0, "to": {node}}}"#), format!(r#"{{"between": [{node}]}}"#));
+    assert_eq!(post(process, "move-leader", &moved)?, (200, json!({ "leader": node })));
+    for (verb, body) in [("cut", &*between), ("reset", r#"{"keep_topics": true}"#)] {
+        let (status, reply) = post(process, verb, body)?;
+        assert!(status == 400 && reply["error"].as_str().unwrap().ends_with("use --brokers"), "{reply}");
+    }
+    fill(address).await?;
+    assert_eq!(post(process, "reset", "")?.0, 200);
+    assert_eq!(read(&mut Client::new(address)).await?, "");
     Ok(())
 }
 

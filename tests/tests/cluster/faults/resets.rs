@@ -1,7 +1,7 @@
 //! The reset that leaves nothing, and the one that keeps topics and groups.
 
 use anyhow::Result;
-use klamm::{Fault, Settings};
+use klamm::{Fault, Rule, Settings};
 use klamm_protocol::messages::describe_configs::{DescribeConfigsRequest, DescribeConfigsResource};
 use klamm_protocol::messages::incremental_alter_configs::*;
 use klamm_protocol::{ErrorCode, Offset, TopicId};
@@ -65,6 +65,7 @@ async fn either_reset_ends_every_fault() -> Result<()> {
     for keep_topics in [true, false] {
         rig.inject(Fault::AdvanceClock { ms: 3 * DAY_MS })?;
         assert_eq!(days_since(start).await?, 3);
+        rig.cluster.add_rule(Rule::drop_connection())?;
         for fault in [
             Fault::HoldFollower { node: 1 },
             Fault::FillDisk { node: 1 },
