@@ -19,6 +19,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>com.grack</groupId>
+      <artifactId>nanojson</artifactId>
+      <version>1.10</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka-clients</artifactId>
       <version>${kafka.version}</version>
@@ -65,7 +70,6 @@
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <version>5.14.5</version>
-      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.springframework.kafka</groupId>
@@ -76,6 +80,8 @@
   </dependencies>
 
   <build>
+    <!-- klamm-junit starts klamm. Taken as source, it needs no install step before `mvn test`. -->
+    <sourceDirectory>../junit/core/src/main/java</sourceDirectory>
     <plugins>
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
@@ -88,6 +94,7 @@
           <configLocation>checkstyle.xml</configLocation>
           <sourceDirectories>
             <sourceDirectory>../bench</sourceDirectory>
+            <sourceDirectory>../junit</sourceDirectory>
           </sourceDirectories>
           <includeTestSourceDirectory>true</includeTestSourceDirectory>
           <includeTestResources>false</includeTestResources>

@@ -91,7 +91,11 @@ public abstract class BrokerProcess {
 
     final Process spawn(ProcessBuilder command) throws IOException {
         command.environment().keySet().removeIf(name -> name.startsWith("KAFKA_"));
-        process = command.redirectError(ProcessBuilder.Redirect.appendTo(log().toFile())).start();
+        return adopt(command.redirectError(ProcessBuilder.Redirect.appendTo(log().toFile())).start());
+    }
+
+    final Process adopt(Process started) {
+        process = started;
         return process;
     }
 

@@ -65,8 +65,8 @@ final class NodeProcess extends BrokerProcess {
     void launch() throws IOException {
         run(switch (Flavor.current()) {
             case KAFKA -> Jvm.command(home().resolve("kafka.log"), "kafka.Kafka", properties);
-            case KLAMM -> new ProcessBuilder(System.getProperty("klamm.binary"), "--strict", "--http-port", "0",
-                properties);
+            case KLAMM -> new ProcessBuilder(System.getProperty("klamm.binary"), "--strict", "--watch-stdin",
+                "--http-port", "0", properties);
         });
     }
 
