@@ -6,6 +6,7 @@ use xshell::cmd;
 use crate::project;
 use crate::summary::Summary;
 
+const ACTIONLINT: &str = "github.com/rhysd/actionlint/cmd/actionlint@v1.7.12";
 const STATICCHECK: &str = "honnef.co/go/tools/cmd/staticcheck@v0.8.2";
 
 pub(crate) fn run() -> Result<()> {
@@ -16,6 +17,7 @@ pub(crate) fn run() -> Result<()> {
     summary.check("go", &["go", "gofmt"], || ["tests/clients/go", "tests/bench"].into_iter().try_for_each(go));
     summary.check("node", &["node", "npm"], node);
     summary.check("shell", &["shellcheck"], shell);
+    summary.check("workflows", &["go"], workflows);
     summary.finish()
 }
 
@@ -27,8 +29,11 @@ fn rust() -> Result<()> {
 
 fn python() -> Result<()> {
     let (sh, python) = project::python()?;
-    cmd!(sh, "{python} -m ruff format --check").run()?;
-    Ok(cmd!(sh, "{python} -m ruff check").run()?)
+    let plugin = project::path("tests/pytest");
+    cmd!(sh, "{python} -m ruff format --check . {plugin}").run()?;
+    cmd!(sh, "{python} -m ruff check . {plugin}").run()?;
+    sh.change_dir(plugin);
+    Ok(cmd!(sh, "{python} -m mypy").run()?)
 }
 
 fn go(module: &str) -> Result<()> {
@@ -44,8 +49,15 @@ fn node() -> Result<()> {
     Ok(cmd!(sh, "npm run lint").run()?)
 }
 
+fn workflows() -> Result<()> {
+    let sh = project::shell("")?;
+    let files = sh.read_dir(".github/workflows")?;
+    Ok(cmd!(sh, "go run {ACTIONLINT} {files...}").run()?)
+}
+
 fn shell() -> Result<()> {
     let sh = project::shell("")?;
-    let tools = sh.read_dir("docker/bin")?;
+    let mut tools = sh.read_dir("docker/bin")?;
+    tools.push("tests/pytest/prebuilt-cargo".into());
     Ok(cmd!(sh, "shellcheck --external-sources .ci/run docker/run docker/health docker/nc {tools...}").run()?)
 }

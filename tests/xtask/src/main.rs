@@ -2,6 +2,7 @@
 
 mod bench;
 mod codegen;
+mod dist;
 mod franz;
 mod image;
 mod klamm;
@@ -31,6 +32,8 @@ enum Task {
     Lint,
     /// Measures klamm beside Apache Kafka and kfake
     Bench(bench::Options),
+    /// Makes the archive, the wheel and the Maven artifacts, in target/dist
+    Dist(dist::Options),
     /// Builds and runs the container image with buildah, without a Docker engine
     Image(image::Options),
     /// Derives protocol/src/messages from the specs in Kafka's jars
@@ -45,6 +48,7 @@ fn main() -> anyhow::Result<()> {
         Task::Simulate(options) => simulate::run(&options),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
+        Task::Dist(options) => dist::run(&options),
         Task::Image(options) => image::run(&options),
         Task::Codegen(options) => codegen::run(&options),
     }

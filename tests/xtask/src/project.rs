@@ -66,6 +66,10 @@ pub(crate) fn node() -> Result<Shell> {
 
 /// Runs Maven on the conformance suite's project.
 pub(crate) fn maven(arguments: &[&str]) -> Result<()> {
-    let sh = shell("tests/conformance")?;
+    maven_in("tests/conformance", arguments)
+}
+
+pub(crate) fn maven_in(directory: &str, arguments: &[&str]) -> Result<()> {
+    let sh = shell(directory)?;
     Ok(cmd!(sh, "mvn --batch-mode --no-transfer-progress {arguments...}").run()?)
 }

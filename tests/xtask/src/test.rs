@@ -9,7 +9,7 @@ use xshell::{Cmd, cmd};
 
 use crate::process::Process;
 use crate::summary::Summary;
-use crate::{klamm, project};
+use crate::{dist, klamm, project};
 
 struct Suite {
     name: &'static str,
@@ -20,11 +20,13 @@ struct Suite {
 
 const JAVA_TOOLS: &[&str] = &["java", "mvn"];
 
-const SUITES: [Suite; 8] = [
+const SUITES: [Suite; 10] = [
     Suite { name: "rust", tools: &["cargo", "script"], run: rust },
     Suite { name: "prometheus", tools: &["cargo", "prometheus", "promtool"], run: prometheus },
     Suite { name: "java", tools: JAVA_TOOLS, run: |binary| java(binary, 1) },
     Suite { name: "java-cluster", tools: JAVA_TOOLS, run: |binary| java(binary, 3) },
+    Suite { name: "junit", tools: JAVA_TOOLS, run: junit },
+    Suite { name: "pytest", tools: &["python3"], run: pytest },
     Suite { name: "python", tools: &["python3"], run: python },
     Suite { name: "kcat", tools: &["python3", "kcat"], run: kcat },
     Suite { name: "go", tools: &["go"], run: go },
@@ -92,6 +94,19 @@ fn java(binary: &Path, nodes: usize) -> Result<()> {
     let (binary, nodes) = (format!("-Dklamm.binary={}", binary.display()), format!("-Dbroker.nodes={nodes}"));
     // `cargo xtask lint` runs Checkstyle.
     project::maven(&["test", "-Dcheckstyle.skip", "-Dbroker=klamm", &binary, &nodes])
+}
+
+fn junit(binary: &Path) -> Result<()> {
+    project::maven_in("tests/junit", &["test", &format!("-Dklamm.binary={}", binary.display())])
+}
+
+/// The plugin is tested as it is installed from its wheel.
+fn pytest(binary: &Path) -> Result<()> {
+    let ((sh, python), scratch) = (project::python()?, tempfile::tempdir()?);
+    let wheel = dist::wheel(binary, scratch.path())?;
+    sh.change_dir(project::path("tests/pytest"));
+    cmd!(sh, "{python} -m pip install --quiet --disable-pip-version-check --force-reinstall {wheel}").run()?;
+    Ok(cmd!(sh, "{python} -m pytest").env_remove("KLAMM_BINARY").run()?)
 }
 
 fn python(binary: &Path) -> Result<()> {

@@ -13,7 +13,7 @@ use xshell::cmd;
 use crate::process::Process;
 use crate::{klamm, project};
 
-const BUILD_CLASSPATH: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath";
+pub(super) const BUILD_CLASSPATH: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath";
 
 /// The heap and collector settings of Kafka's own start script.
 const KAFKA_JVM: [&str; 7] = [

@@ -6,6 +6,7 @@ mod ask;
 mod cluster;
 mod generator;
 mod join;
+mod junit;
 mod lab;
 mod load;
 mod scale;
@@ -29,7 +30,7 @@ use self::table::Table;
 use self::workload::Workload;
 use crate::project;
 
-const WORKLOADS: [Workload; 22] = [
+const WORKLOADS: [Workload; 23] = [
     start::WORKLOAD,
     takeover::WORKLOAD,
     load::WORKLOAD,
@@ -37,6 +38,7 @@ const WORKLOADS: [Workload; 22] = [
     speed::THREE_NODES,
     transactions::WORKLOAD,
     join::WORKLOAD,
+    junit::WORKLOAD,
     cluster::START,
     cluster::FAILOVER,
     cluster::SATURATION,
