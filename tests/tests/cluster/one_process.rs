@@ -5,10 +5,12 @@ use std::process::Command;
 
 use anyhow::Result;
 use klamm::{Cluster, Settings};
-use klamm_protocol::ErrorCode;
+use klamm_protocol::messages::fetch::{FetchRequest, ReplicaState};
+use klamm_protocol::{ErrorCode, NodeId, Offset, TopicId, Uuid};
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::klamm;
 use klamm_tests::process::{Process, get, quiet_ports, sample};
+use klamm_tests::workload::fetch_request;
 use rustix::process::Signal;
 use tempfile::tempdir;
 
@@ -88,6 +90,22 @@ async fn the_library_crashes_and_restarts_each_node() -> Result<()> {
     }
     producer.verify().await?;
     Ok(cluster.stop()?)
+}
+
+#[tokio::test]
+async fn a_follower_that_learns_of_a_topic_before_its_leader_is_not_kept_waiting() -> Result<()> {
+    let cluster = Cluster::ephemeral(Settings::default().brokers(2))?;
+    let mut request = FetchRequest { max_wait_ms: i32::MAX, min_bytes: 1, ..fetch_request("", FIRST, Offset(0)) };
+    request.topics[0].topic_id = TopicId(Uuid([7; 16]));
+    let (mut client, mut codes) = (Client::new(&cluster.bootstrap()), Vec::new());
+    // The node has one of these epochs, and a fetch with the other is refused as a whole.
+    for replica_epoch in 1..=2 {
+        request.replica_state = ReplicaState { replica_id: NodeId(2), replica_epoch };
+        let response = client.call(cluster.bootstrap().split(',').next().unwrap(), 15, &request).await?;
+        codes.extend(response.responses.iter().map(|topic| topic.partitions[0].error_code));
+    }
+    assert_eq!(codes, [ErrorCode::UNKNOWN_TOPIC_ID]);
+    Ok(())
 }
 
 #[test]

@@ -104,6 +104,8 @@ impl Session {
             match entry.look(view, asker, &self.changes, key) {
                 Ok(sight) if sight.is_urgent => return true,
                 Ok(sight) => available_bytes += entry.available_bytes(&sight, min_bytes),
+                // This node may be about to learn of the topic, which would wake no one. A follower pauses by itself.
+                Err(_) if !asker.is_consumer() => return true,
                 // A partition that does not exist must not make the client spin while others do.
                 Err(ErrorCode::UNKNOWN_TOPIC_OR_PARTITION | ErrorCode::UNKNOWN_TOPIC_ID) if entry.sent == UNHEARD => {
                     unknown += 1;
