@@ -16,6 +16,7 @@ mod status;
 
 use std::env;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
@@ -69,18 +70,30 @@ fn usage_problem(error: &clap::Error) -> String {
     {
         return format!("{option} goes after the command that takes it; see klamm --help");
     }
+    // clap takes a mistyped command for the properties file, and then blames whatever follows it.
+    if let Some(first) = env::args_os().nth(1)
+        && !first.as_encoded_bytes().starts_with(b"-")
+        && first != "help"
+        && Cli::command().find_subcommand(&first).is_none()
+        && !Path::new(&first).exists()
+    {
+        return format!("{first:?} is neither a command nor a file{}", choices(&Cli::command()));
+    }
     let text = error.to_string();
     let paragraphs = text.trim_start_matches("error: ").split("\n\n").map(str::trim);
     let problem: Vec<_> =
         paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more")).collect();
-    let choices = if error.kind() == ErrorKind::InvalidSubcommand { subcommands() } else { String::new() };
-    format!("{}{choices}; see klamm --help", problem.join("; "))
+    let offer = if error.kind() == ErrorKind::InvalidSubcommand { subcommands() } else { String::new() };
+    format!("{}{offer}; see klamm --help", problem.join("; "))
 }
 
 /// Those of the innermost command that the arguments name, which clap's message leaves out.
 fn subcommands() -> String {
     let root = Cli::command();
-    let command = env::args_os().skip(1).fold(&root, |command, word| command.find_subcommand(word).unwrap_or(command));
+    choices(env::args_os().skip(1).fold(&root, |command, word| command.find_subcommand(word).unwrap_or(command)))
+}
+
+fn choices(command: &clap::Command) -> String {
     format!("; choose from {}", command.get_subcommands().map(clap::Command::get_name).collect::<Vec<_>>().join(", "))
 }
 

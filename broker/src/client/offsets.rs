@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::str::FromStr;
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Span, SpanRelativeTo, civil};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Zoned, civil};
 use klamm_protocol::messages::list_offsets::{ListOffsetsPartition, ListOffsetsRequest, ListOffsetsTopic};
 use klamm_protocol::{NodeId, Offset, PartitionIndex, Timestamp};
 
@@ -17,6 +18,8 @@ use super::{Address, Kafka, Setback, Topic, judge};
 pub(super) const PARTITIONS_PER_REQUEST: usize = 20_000;
 const EARLIEST: Timestamp = Timestamp(-2);
 const LATEST: Timestamp = Timestamp(-1);
+/// Ten digits: the years from 2001 in seconds, as `date` writes them, but in milliseconds only early 1970.
+const LIKELY_SECONDS: Range<i64> = 1_000_000_000..10_000_000_000;
 
 pub(crate) type Offsets = BTreeMap<PartitionIndex, Offset>;
 
@@ -46,9 +49,15 @@ impl FromStr for Position {
         let position = match text.trim() {
             "start" | "earliest" | "beginning" => Some(Self::Start),
             "end" | "latest" => Some(Self::End),
-            text => match text.parse() {
-                Ok(offset) => Offset(offset).known().map(Self::Offset),
-                Err(_) => milliseconds(text).map(|time| Self::Time(Timestamp(time.max(0)))),
+            // It means a step forward, and would be read as an offset or an age.
+            text if text.starts_with('+') => None,
+            text => match (text.parse(), text.strip_prefix('@').map(str::parse)) {
+                (Ok(offset), _) => Offset(offset).known().map(Self::Offset),
+                (_, Some(Ok(time))) if LIKELY_SECONDS.contains(&time) => {
+                    return Err("@ takes milliseconds, and these look like seconds; add 000");
+                }
+                (_, Some(time)) => time.ok().map(Self::at),
+                (_, None) => instant(text).map(|time| Self::at(time.as_millisecond())),
             },
         };
         position
@@ -56,17 +65,26 @@ impl FromStr for Position {
     }
 }
 
-/// A time with no offset from UTC is local.
-fn milliseconds(text: &str) -> Option<i64> {
-    if let Some(number) = text.strip_prefix('@') {
-        return number.parse().ok();
+impl Position {
+    /// To a broker, a negative time would be the start or the end.
+    fn at(milliseconds: i64) -> Self {
+        Self::Time(Timestamp(milliseconds.max(0)))
     }
-    let local = || text.parse::<civil::DateTime>().ok()?.to_zoned(TimeZone::system()).ok().map(|it| it.timestamp());
+}
+
+/// A time with neither a zone nor an offset from UTC is local.
+fn instant(text: &str) -> Option<jiff::Timestamp> {
+    let zoned = || match text.contains('[') {
+        true => text.parse::<Zoned>().ok(),
+        false => text.parse::<civil::DateTime>().ok()?.to_zoned(TimeZone::system()).ok(),
+    };
     let ago = || {
-        let age: SignedDuration = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        // A span may be spelled 14:30:00, by which people mean a time of day.
+        let span = text.parse::<Span>().ok().filter(|_| !text.contains(':'))?;
+        let age: SignedDuration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
         jiff::Timestamp::now().checked_sub(age.abs()).ok()
     };
-    text.parse().ok().or_else(local).or_else(ago).map(jiff::Timestamp::as_millisecond)
+    text.parse().ok().or_else(|| Some(zoned()?.timestamp())).or_else(ago)
 }
 
 impl Kafka {
@@ -190,7 +208,6 @@ mod tests {
         assert_eq!("@1740839400000".parse(), time(1_740_839_400_000));
         assert_eq!("2025-03-01T14:30Z".parse(), time(1_740_839_400_000));
         assert_eq!("2025-03-01 15:30:00.5+01:00".parse(), time(1_740_839_400_500));
-        // To a broker, a negative time would be the start or the end.
         assert_eq!("@-1".parse(), time(0));
         for wrong in ["", "-1", "yesterday", "2025-02-30", "03/01/2025", "14:30", "99999999999999999999"] {
             assert!(wrong.parse::<Position>().is_err(), "{wrong}");

@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::shell::{Shell, column};
+use crate::shell::{Outcome, Shell, column};
 
 /// Both what `produce` reads, and what `consume` must print.
 const AWKWARD: &str = r#"{"partition":1,"offset":0,"timestamp":1740839400000,"key":"k","value":"line\nbreak \u001b ü","headers":[]}
@@ -79,13 +79,17 @@ fn a_range_is_cut_by_offset_or_time_inside_a_batch() {
         ("--from end --until end", ""),
         ("--from 2025-03-01T14:32Z --until 2025-03-01T15:34:30+01:00", "234"),
         ("--from @1740839880000 --until 2999-01-01", "89"),
+        ("--from 2025-03-01T23:37[+09:00] --until end", "789"),
         ("--from 1h --until end", ""),
+        ("--until -1h", "0123456789"),
         ("--from 4 --max-records 2", "45"),
         ("--partition 0 --until end", ""),
         ("--partition 1 --from 9 --until end", "9"),
     ] {
         assert_eq!(shell.run(&format!("consume t {args}")).text().replace('\n', ""), expected, "{args}");
     }
+    let in_tokyo = Outcome::of(shell.command("consume t --until 2025-03-01T23:32").env("TZ", "JST-9"));
+    assert_eq!(in_tokyo.text(), "0\n1\n");
     assert_eq!(shell.run("group list --json").json(), [] as [Value; 0]);
 }
 
@@ -124,7 +128,8 @@ fn lines_arrive_while_both_ends_run_and_a_closed_pipe_ends_a_quiet_consumer() {
     let shell = Shell::new("t:2");
     let (mut producer, mut consumer) = (shell.spawn("produce t"), shell.spawn("consume t"));
     let mut lines = consumer.lines();
-    for word in ["first", "second"] {
+    // The first is shorter than a byte order mark.
+    for word in ["1", "second"] {
         producer.write(&format!("{word}\n"));
         assert_eq!(lines.next().unwrap(), word);
     }
@@ -146,7 +151,7 @@ fn a_closed_pipe_ends_a_busy_consumer() {
 fn an_interrupted_producer_says_what_it_wrote() -> Result<()> {
     let shell = Shell::new("t");
     let mut producer = shell.spawn("produce t");
-    producer.write("one\ntwo\n");
+    producer.write("one\n\ntwo\n");
     shell.run("consume t -n 2").text();
     // Once it has sent a third record, it has heard of the first two.
     producer.write("three\n");
@@ -154,7 +159,8 @@ fn an_interrupted_producer_says_what_it_wrote() -> Result<()> {
     kill_process(Pid::from_child(producer.child()), Signal::INT)?;
     let _still_open = producer.child().stdin.take();
     let said = String::from_utf8(producer.finish().0.stderr)?;
-    let counts = ["wrote 3 records, and", "wrote at least 2 records, and is unsure from line 3 on"];
+    let counts =
+        ["wrote 3 records, and nothing from line 5 on", "wrote at least 2 records, and is unsure from line 4 on"];
     assert!(counts.iter().any(|count| said.contains(count)) && said.ends_with("stopped by SIGINT\n"), "{said}");
     Ok(())
 }

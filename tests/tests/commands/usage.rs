@@ -35,7 +35,7 @@ fn an_unreachable_broker_is_one_line_that_says_what_was_tried() {
     run(&format!("cluster --timeout 1 -b {}", silent.local_addr().unwrap())).check_fails(5, &["no reply in 2s"]);
 
     let shell = Shell::new("");
-    assert!(run(&format!("cluster -b {one},{}", shell.bootstrap)).text().contains(&shell.bootstrap));
+    assert!(run(&format!("cluster -b {one},PLAINTEXT://{}", shell.bootstrap)).text().contains(&shell.bootstrap));
     run(&format!("doctor --http {}", shell.bootstrap)).check_fails(1, &["is that klamm's HTTP port?"]);
 }
 
@@ -48,6 +48,14 @@ fn a_wrong_argument_is_one_line_that_says_what_is_right() {
         ("topic create t --partitions 0", "--partitions"),
         ("consume", "<TOPIC>"),
         ("consume t --from yesterday", "expected start, end, an offset, or a time"),
+        ("consume t --from 14:30:00", "expected start"),
+        ("consume t --from 2025-03-01T14:30[No/Where]", "expected start"),
+        ("consume t --from -10", "expected start"),
+        ("consume t --until +15m", "expected start"),
+        ("group reset g --to +5", "expected start"),
+        ("group reset g --to @1740839400", "look like seconds"),
+        ("consum t", r#""consum" is neither a command nor a file; choose from serve, topic,"#),
+        ("clustr --json", r#""clustr" is neither a command"#),
         ("consume t -b localhost", "has no port"),
         ("produce t --json --key k", "cannot be used with"),
         ("produce t --repartition", "--json"),

@@ -17,10 +17,10 @@ use crate::client::{Isolation, Position, Reader, Record};
 pub(in crate::cli) struct ConsumeArgs {
     topic: String,
     /// start, end, an offset, or a time such as 2025-03-01T14:30Z, 15m (ago) or @MILLISECONDS
-    #[arg(long, value_name = "POSITION", default_value = "start")]
+    #[arg(long, value_name = "POSITION", default_value = "start", allow_hyphen_values = true)]
     from: Position,
     /// Stop before this position, or at the present end if that comes first [default: wait for new records]
-    #[arg(long, value_name = "POSITION")]
+    #[arg(long, value_name = "POSITION", allow_hyphen_values = true)]
     until: Option<Position>,
     /// Only this partition
     #[arg(short, long, value_name = "N", value_parser = partition_index)]

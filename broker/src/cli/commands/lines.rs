@@ -1,9 +1,10 @@
 //! The lines of a file as people save them: with any line ends, a byte order mark, blank lines, or no last newline.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::mem;
 
 use bytes::{Bytes, BytesMut};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 const READ_BYTES: usize = 64 << 10;
 /// Above the largest request that a broker takes by default.
@@ -22,6 +23,16 @@ pub(super) enum LinesError {
     TooLong { number: u64 },
     #[error("cannot read standard input: {0}")]
     Read(io::Error),
+}
+
+/// Drops a byte order mark, and turns UTF-16 that has one into UTF-8. It waits for the first byte.
+pub(super) fn decoded(mut source: impl BufRead + 'static) -> Result<Box<dyn Read>, LinesError> {
+    // The decoder waits for three bytes, and so would hold back a short first line.
+    Ok(match source.fill_buf().map_err(LinesError::Read)?.first() {
+        None => Box::new(io::empty()),
+        Some(0xef..) => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)),
+        Some(_) => Box::new(source),
+    })
 }
 
 /// Gives at each step the lines that one read has completed, without the blank ones.

@@ -71,6 +71,7 @@ pub(super) struct Common {
         global = true,
         value_name = "HOST:PORT",
         value_delimiter = ',',
+        value_parser = broker_address,
         default_value = "localhost:9092"
     )]
     bootstrap_server: Vec<Address>,
@@ -116,6 +117,11 @@ impl Session {
     fn tell(&mut self, json: &serde_json::Value, text: impl Display) -> Result<()> {
         if self.is_json { self.output.json(json) } else { self.output.line(text) }
     }
+}
+
+/// Also as a listener is spelled, which Kafka's tools take and Testcontainers hands out.
+fn broker_address(text: &str) -> Result<Address, String> {
+    text.trim().trim_start_matches("PLAINTEXT://").parse()
 }
 
 fn partition_index(text: &str) -> Result<PartitionIndex, &'static str> {

@@ -1,19 +1,18 @@
 //! `klamm produce`: writes a record for each line of standard input.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 use clap::Args;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 use serde_json::json;
 use tokio::sync::mpsc::{self, Receiver};
 use tokio::time::{Instant, timeout_at};
 
 use super::format::Format;
-use super::lines::{Line, Lines, LinesError};
+use super::lines::{Line, Lines, LinesError, decoded};
 use super::{Session, cell, counted, progress};
 use crate::cli::codec::Codec;
 use crate::cli::process::StopSignals;
@@ -58,7 +57,7 @@ pub(super) async fn run(args: ProduceArgs, session: &mut Session) -> Result<()> 
     let mut pump = Pump { writer, format, is_json: session.is_json, line: 0 };
     let mut signals = StopSignals::catch().context("cannot catch signals")?;
     let bar = progress_bar()?;
-    let input = read_stdin(&bar).context("cannot start a thread")?;
+    let input = read_stdin(bar.clone()).context("cannot start a thread")?;
     let outcome = tokio::select! {
         outcome = pump.run(input) => outcome,
         signal = signals.next() => Err(anyhow!("stopped by {signal}")),
@@ -80,15 +79,13 @@ fn progress_bar() -> Result<ProgressBar> {
 }
 
 /// On a thread that nothing waits for, since a read cannot be cancelled.
-fn read_stdin(bar: &ProgressBar) -> io::Result<Input> {
-    let stdin = bar.wrap_read(io::stdin());
-    // The look for a byte order mark would hold back a short first line that is typed.
-    let source: Box<dyn Read + Send> = match io::stdin().is_terminal() {
-        true => Box::new(stdin),
-        false => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stdin)),
-    };
+fn read_stdin(bar: ProgressBar) -> io::Result<Input> {
     let (sender, input) = mpsc::channel(READS_AHEAD);
-    let read = move || Lines::new(source).all(|lines| sender.blocking_send(lines).is_ok());
+    let send = move |read| sender.blocking_send(read).is_ok();
+    let read = move || match decoded(bar.wrap_read(io::stdin().lock())) {
+        Ok(source) => Lines::new(source).all(send),
+        Err(fault) => send(Err(fault)),
+    };
     thread::Builder::new().name("stdin".into()).spawn(read).map(|_| input)
 }
 
@@ -140,9 +137,11 @@ impl Pump {
         };
         let written = counted(self.writer.written(), "record");
         let is_refused_alone = |first| culprit == Some(first) && first == self.line;
-        failure.context(match self.writer.first_unacknowledged().filter(|&first| !is_refused_alone(first)) {
+        let account = match self.writer.first_unacknowledged().filter(|&first| !is_refused_alone(first)) {
             Some(first) => format!("wrote at least {written}, and is unsure from line {first} on"),
-            None => format!("wrote {written}, and then stopped"),
-        })
+            None if failure.is::<BadLine>() => format!("wrote {written}, and then stopped"),
+            None => format!("wrote {written}, and nothing from line {} on", self.line + 1),
+        };
+        failure.context(account)
     }
 }

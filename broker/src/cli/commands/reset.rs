@@ -15,7 +15,7 @@ use crate::client::{Commits, Isolation, Kafka, Missing, Offsets, Position, Topic
 pub(in crate::cli) struct ResetArgs {
     group: String,
     /// start, end, an offset, or a time such as 2025-03-01T14:30Z, 15m (ago) or @MILLISECONDS
-    #[arg(long, group = "target", value_name = "POSITION")]
+    #[arg(long, group = "target", value_name = "POSITION", allow_hyphen_values = true)]
     to: Option<Position>,
     /// So many offsets on from those that are committed, or back if negative
     #[arg(long, group = "target", value_name = "N", allow_negative_numbers = true)]
