@@ -15,6 +15,9 @@ use super::table::APIS;
 use super::{Call, Reply};
 use crate::faults::rules::{Arrival, Cut, Name, Part, Rules, Verdict};
 
+/// A page that was left open must not use up the hits that a test counts on.
+pub(crate) const CONSOLE_CLIENT_ID: &str = "klamm-console";
+
 /// What the rules have decided about a request.
 pub(super) struct Ruling<T> {
     /// Takes the place of the handler.
@@ -41,11 +44,13 @@ pub(crate) fn rule_apis() -> Vec<(&'static str, &'static [Name])> {
     APIS.iter().map(|api| (api.name, api.names)).collect()
 }
 
-/// Takes what the rules refuse out of the request. Nodes' own requests never meet a rule.
+/// Takes what the rules refuse out of the request. Nodes' own requests never meet a rule, and nor do the console's.
 #[cold]
 pub(super) fn judge<R: Parts>(rules: &Rules, call: &Call<'_>, request: &mut R) -> Ruling<R::Response> {
     let arrival = Arrival { api: R::NAME, names: R::NAMES, node: call.broker.node.node_id, client_id: call.client_id };
-    let Some(mut trial) = rules.trial(&arrival).filter(|_| !request.is_from_a_node(call)) else {
+    let Some(mut trial) =
+        rules.trial(&arrival).filter(|_| call.client_id != CONSOLE_CLIENT_ID && !request.is_from_a_node(call))
+    else {
         return Ruling::default();
     };
     if trial.needs_parts() {

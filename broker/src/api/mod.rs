@@ -95,5 +95,6 @@ mod push_telemetry;
 pub(crate) use call::Broker;
 use call::Call;
 pub(crate) use door::Door;
+pub(crate) use fault_rules::CONSOLE_CLIENT_ID;
 pub(crate) use fault_rules::rule_apis;
 use reply::{Answer, Reply};

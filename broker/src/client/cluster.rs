@@ -46,6 +46,8 @@ pub(crate) struct QuorumMember {
     #[serde(serialize_with = "plain")]
     pub log_end: Option<Offset>,
     pub lag: Option<i64>,
+    #[serde(skip)]
+    pub heard_ago_ms: Option<i64>,
 }
 
 impl Kafka {
@@ -73,10 +75,14 @@ impl Kafka {
         });
         let Some(log) = asking.await.context("the quorum is not described")? else { return Ok(None) };
         let role = |id| if id == log.leader_id { "leader" } else { "follower" };
+        // The leader lists itself as heard just now, by its own clock.
+        let now = log.current_voters.iter().map(|voter| voter.last_fetch_timestamp).max();
         let voters = log.current_voters.iter().map(|voter| (voter, role(voter.replica_id)));
         let members = voters.chain(log.observers.iter().map(|observer| (observer, "observer"))).map(|(it, role)| {
             let log_end = it.log_end_offset.known();
-            QuorumMember { id: it.replica_id, role, log_end, lag: log_end.map(|end| (log.high_watermark - end).max(0)) }
+            let lag = log_end.map(|end| (log.high_watermark - end).max(0));
+            let heard_ago_ms = now.zip(it.last_fetch_timestamp.known()).map(|(now, heard)| (now - heard).max(0));
+            QuorumMember { id: it.replica_id, role, log_end, lag, heard_ago_ms }
         });
         let mut members: Vec<_> = members.collect();
         members.sort_unstable_by_key(|member| member.id);

@@ -25,6 +25,8 @@ pub(crate) struct Kafka {
     client_id: &'static str,
     /// How long one call goes on trying after setbacks.
     pub(super) patience: Duration,
+    /// Where brokers are reached, whatever they advertise.
+    detours: Arc<Brokers>,
     state: Arc<Mutex<State>>,
 }
 
@@ -40,7 +42,12 @@ pub(super) type Brokers = BTreeMap<NodeId, Address>;
 impl Kafka {
     pub(crate) fn new(bootstrap: Vec<Address>, client_id: &'static str, patience: Duration) -> Self {
         let state = State { known: bootstrap, has_answered: false, idle: BTreeMap::new() };
-        Self { client_id, patience, state: Arc::new(Mutex::new(state)) }
+        Self { client_id, patience, detours: Arc::default(), state: Arc::new(Mutex::new(state)) }
+    }
+
+    /// Reaches these brokers at these addresses, whatever they advertise.
+    pub(crate) fn reaching(self, brokers: BTreeMap<NodeId, Address>) -> Self {
+        Self { detours: Arc::new(brokers), ..self }
     }
 
     pub(super) fn retries(&self) -> Retries {
@@ -125,7 +132,7 @@ impl Kafka {
         judge(response.error_code, None)?;
         let mut brokers = Brokers::new();
         for broker in &response.brokers {
-            brokers.insert(broker.node_id, advertised(&broker.host, broker.port)?);
+            brokers.insert(broker.node_id, self.address_of(broker.node_id, &broker.host, broker.port)?);
         }
         let known = &mut self.state.lock().known;
         let new: Vec<_> = brokers.values().filter(|address| !known.contains(address)).cloned().collect();
@@ -151,13 +158,16 @@ impl Kafka {
     pub(super) async fn coordinator(&self, group: &str) -> Result<(NodeId, Address)> {
         let found = self.call_any(&FindCoordinatorRequest { key: checked(group)?, ..Default::default() }).await?;
         judge(found.error_code, found.error_message)?;
-        Ok((found.node_id, advertised(&found.host, found.port)?))
+        Ok((found.node_id, self.address_of(found.node_id, &found.host, found.port)?))
     }
-}
 
-fn advertised(host: &str, port: i32) -> Result<Address> {
-    let port = port.try_into().with_context(|| format!("a broker advertises {host}:{port}"))?;
-    Ok(Address { host: host.into(), port })
+    fn address_of(&self, broker: NodeId, host: &str, port: i32) -> Result<Address> {
+        if let Some(detour) = self.detours.get(&broker) {
+            return Ok(detour.clone());
+        }
+        let port = port.try_into().with_context(|| format!("a broker advertises {host}:{port}"))?;
+        Ok(Address { host: host.into(), port })
+    }
 }
 
 /// `text`, if a request can carry it.

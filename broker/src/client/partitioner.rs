@@ -2,7 +2,7 @@
 
 use klamm_protocol::PartitionIndex;
 
-pub(super) fn partition_of(key: &[u8], partitions: usize) -> PartitionIndex {
+pub(crate) fn partition_of(key: &[u8], partitions: usize) -> PartitionIndex {
     PartitionIndex(((murmur2(key) & i32::MAX as u32) as usize % partitions) as i32)
 }
 

@@ -62,17 +62,28 @@ impl Reader {
         };
         let floor = if let Position::Offset(offset) = from { offset } else { Offset(0) };
         let unread = starts.into_iter().map(|(index, start)| (index, start..*ends.get(&index).unwrap_or(&NEVER)));
-        Ok(Self {
+        Ok(Self { floor, ..Self::over(kafka, topic, unread.collect(), isolation) })
+    }
+
+    /// Reads these offsets, which the partitions must have reached.
+    pub(crate) fn over(
+        kafka: &Kafka,
+        topic: Topic,
+        mut unread: BTreeMap<PartitionIndex, Range<Offset>>,
+        isolation: Isolation,
+    ) -> Self {
+        unread.retain(|_, range| !range.is_empty());
+        Self {
             kafka: kafka.clone(),
             topic,
             isolation,
-            unread: unread.filter(|(_, range)| !range.is_empty()).collect(),
-            floor,
+            unread,
+            floor: Offset(0),
             lanes: BTreeMap::new(),
             fetches: JoinSet::new(),
             fetched: VecDeque::new(),
             trouble: None,
-        })
+        }
     }
 
     /// How many offsets are yet to be fetched. Markers and compaction make them more than the records.

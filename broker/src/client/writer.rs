@@ -50,7 +50,7 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    /// `topic` must hold all its partitions.
+    /// `topic` must hold all its partitions, unless each record names its own.
     pub(crate) async fn open(kafka: &Kafka, topic: Topic, compression: Compression) -> Result<Self> {
         let request = InitProducerIdRequest { transactional_id: None, ..Default::default() };
         let asking = kafka.retries().persist(|| async {

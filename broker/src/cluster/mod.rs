@@ -14,7 +14,7 @@ use tokio::sync::SetOnce;
 
 pub(crate) use control::{Control, InForce};
 pub(crate) use observer::{
-    BrokerFigures, Busiest, Logs, NodeFigures, Observer, PartitionFigures, Sums, Survey, TopicFigures,
+    BrokerFigures, Busiest, Census, Counted, Logs, NodeFigures, Observer, PartitionFigures, Sums, Survey, TopicFigures,
 };
 
 use self::control::all_links;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::json::{JsonError, Params};
-use super::routes::Observed;
+use super::routes::{Observed, started};
 use crate::cluster::Observer;
 
 pub(super) fn router() -> Router<Observed> {
@@ -21,13 +21,8 @@ pub(super) fn router() -> Router<Observed> {
         .route("/api/clients/history", get(history))
 }
 
-fn started(observed: &Observed) -> Result<Observer, JsonError> {
-    observed.get().cloned().ok_or_else(|| JsonError::new(StatusCode::SERVICE_UNAVAILABLE, "klamm is still starting"))
-}
-
 async fn advice(State(observed): State<Observed>) -> Result<Json<Value>, JsonError> {
-    let advice = started(&observed)?.look(Observer::advice).await;
-    Ok(Json(json!({ "advice": advice.map_err(|cause| JsonError::new(StatusCode::INTERNAL_SERVER_ERROR, cause))? })))
+    Ok(Json(json!({ "advice": started(&observed)?.look(Observer::advice).await? })))
 }
 
 async fn clients(State(observed): State<Observed>) -> Result<Json<Value>, JsonError> {

@@ -11,16 +11,16 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use tokio::task::JoinError;
 use tokio::time::timeout;
 
 /// Room for a record of the default `max.message.bytes`, written as hex with spaces.
 pub(super) const MAX_BODY_BYTES: usize = 4 << 20;
-#[allow(dead_code)]
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Answers `{"error": "..."}`.
 #[derive(Debug)]
-pub(super) struct JsonError {
+pub(crate) struct JsonError {
     status: StatusCode,
     message: String,
 }
@@ -34,6 +34,12 @@ impl JsonError {
 impl IntoResponse for JsonError {
     fn into_response(self) -> Response {
         (self.status, Json(json!({ "error": self.message }))).into_response()
+    }
+}
+
+impl From<JoinError> for JsonError {
+    fn from(cause: JoinError) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, cause)
     }
 }
 

@@ -1,6 +1,7 @@
-//! The HTTP port, one for a process: metrics and health.
+//! The HTTP port, one for a process: metrics, health and the console.
 
 mod advice;
+mod console;
 mod faults;
 mod guard;
 mod json;

@@ -11,7 +11,7 @@ use axum::routing::get;
 use super::faults::{self, Controlled};
 use super::guard::guard;
 use super::json::JsonError;
-use super::{advice, metrics};
+use super::{advice, console, metrics};
 use crate::cluster::Observer;
 
 /// The cluster, once it has started.
@@ -23,6 +23,7 @@ pub(super) fn router(observed: Observed, controlled: Controlled, host_names: &[S
     let guarded = Router::new()
         // Routes that are added here are guarded.
         .merge(advice::router())
+        .merge(console::router())
         .merge(faults::router(controlled))
         .method_not_allowed_fallback(wrong_method)
         .fallback(unknown_path);
@@ -34,12 +35,17 @@ pub(super) fn router(observed: Observed, controlled: Controlled, host_names: &[S
         .with_state(observed)
 }
 
+pub(super) fn started(observed: &Observed) -> Result<Observer, JsonError> {
+    observed.get().cloned().ok_or_else(|| JsonError::new(StatusCode::SERVICE_UNAVAILABLE, "klamm is still starting"))
+}
+
 async fn wrong_method(method: Method, uri: Uri) -> JsonError {
     JsonError::new(StatusCode::METHOD_NOT_ALLOWED, format!("{} does not take {method}", uri.path()))
 }
 
 async fn unknown_path(uri: Uri) -> JsonError {
-    let message = format!("there is no {}; klamm serves /metrics, /healthz and /readyz", uri.path());
+    let message =
+        format!("there is no {}; klamm serves its console at /, and /metrics, /healthz and /readyz", uri.path());
     JsonError::new(StatusCode::NOT_FOUND, message)
 }
 

@@ -49,6 +49,14 @@ pub(super) struct Heat {
     period: [u8; 3],
 }
 
+impl Figures {
+    /// The steady rate, in bytes a second, that would have left as much heat at `now`.
+    pub(crate) fn byte_rate(&self, now: Timestamp) -> f64 {
+        // All past half-lives together count as one.
+        self.recent_bytes * 1e3 / (Heat::HALF_LIFE_MS + now.0 % Heat::HALF_LIFE_MS) as f64
+    }
+}
+
 impl Traffic {
     pub(super) fn count_in(&mut self, batch: &BatchHeader) {
         self.records_in += batch.record_count as u64;
@@ -120,6 +128,17 @@ mod tests {
         heat.add(100, at(10));
         let cooled = [9, 10, 19, 20, 35, 86_400, -86_400].map(|seconds| heat.at(at(seconds)));
         assert_eq!(cooled, [500.0, 500.0, 500.0, 250.0, 125.0, 0.0, 0.0]);
+    }
+
+    #[test]
+    fn a_steady_rate_reads_the_same_at_any_moment() {
+        let mut heat = Heat::default();
+        for tick in 0..2_000 {
+            let now = Timestamp(1_800_000_000_000 + 100 * tick);
+            let rate = Figures { recent_bytes: heat.at(now).into(), ..Default::default() }.byte_rate(now);
+            assert!(tick < 1_000 || (rate - 500.0).abs() < 1.0, "{rate} at {tick}");
+            heat.add(50, now);
+        }
     }
 
     #[test]

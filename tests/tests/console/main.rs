@@ -1,4 +1,7 @@
 //! The guard of the HTTP port and the console's JSON routes, on the real binary.
 
 mod guard;
+mod partitions;
 mod port;
+mod processes;
+mod records;

@@ -39,12 +39,32 @@ impl Port {
         let (head, body) = reply.split_once("\r\n\r\n").unwrap();
         Reply { status: head.split(' ').nth(1).unwrap().parse().unwrap(), head: head.into(), body: body.into() }
     }
+
+    #[track_caller]
+    pub(crate) fn get(&self, path: &str) -> Value {
+        self.send(&format!("GET {path}"), &[], "").accepted()
+    }
+
+    pub(crate) fn post(&self, path: &str, body: &str) -> Reply {
+        self.send(&format!("POST {path}"), &["Content-Type: application/json"], body)
+    }
+
+    #[track_caller]
+    pub(crate) fn produce(&self, topic: &str, record: Value) -> Value {
+        self.post(&format!("/api/records?topic={topic}"), &record.to_string()).accepted()
+    }
 }
 
 impl Reply {
-    pub(crate) fn json(&self) -> Value {
+    fn json(&self) -> Value {
         assert!(self.head.contains("content-type: application/json"), "{}\n\n{}", self.head, self.body);
         serde_json::from_str(&self.body).unwrap()
+    }
+
+    #[track_caller]
+    fn accepted(&self) -> Value {
+        assert_eq!(self.status, 200, "{}", self.body);
+        self.json()
     }
 
     #[track_caller]

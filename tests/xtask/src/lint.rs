@@ -15,7 +15,8 @@ pub(crate) fn run() -> Result<()> {
     summary.check("java", &["java", "mvn"], || project::maven(&["checkstyle:check"]));
     summary.check("python", &["python3"], python);
     summary.check("go", &["go", "gofmt"], || ["tests/clients/go", "tests/bench"].into_iter().try_for_each(go));
-    summary.check("node", &["node", "npm"], node);
+    summary.check("node", &["node", "npm"], || node("tests/clients/node"));
+    summary.check("console", &["node", "npm"], || node("tests/console"));
     summary.check("shell", &["shellcheck"], shell);
     summary.check("workflows", &["go"], workflows);
     summary.finish()
@@ -44,8 +45,8 @@ fn go(module: &str) -> Result<()> {
     Ok(cmd!(sh, "go run {STATICCHECK} ./...").run()?)
 }
 
-fn node() -> Result<()> {
-    let sh = project::node()?;
+fn node(package: &str) -> Result<()> {
+    let sh = project::node(package)?;
     Ok(cmd!(sh, "npm run lint").run()?)
 }
 

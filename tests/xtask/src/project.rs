@@ -57,9 +57,9 @@ pub(crate) fn python() -> Result<(Shell, PathBuf)> {
     Ok((sh, python))
 }
 
-/// A shell in the Node suite's directory, with the suite's packages installed.
-pub(crate) fn node() -> Result<Shell> {
-    let sh = shell("tests/clients/node")?;
+/// A shell in a Node suite's directory, with the suite's packages installed.
+pub(crate) fn node(directory: &str) -> Result<Shell> {
+    let sh = shell(directory)?;
     cmd!(sh, "npm ci --prefer-offline --no-audit --no-fund").run()?;
     Ok(sh)
 }

@@ -20,7 +20,7 @@ struct Suite {
 
 const JAVA_TOOLS: &[&str] = &["java", "mvn"];
 
-const SUITES: [Suite; 10] = [
+const SUITES: [Suite; 11] = [
     Suite { name: "rust", tools: &["cargo", "script"], run: rust },
     Suite { name: "prometheus", tools: &["cargo", "prometheus", "promtool"], run: prometheus },
     Suite { name: "java", tools: JAVA_TOOLS, run: |binary| java(binary, 1) },
@@ -31,6 +31,7 @@ const SUITES: [Suite; 10] = [
     Suite { name: "kcat", tools: &["python3", "kcat"], run: kcat },
     Suite { name: "go", tools: &["go"], run: go },
     Suite { name: "node", tools: &["node", "npm"], run: node },
+    Suite { name: "console", tools: &["node", "npm", "chromium"], run: console },
 ];
 
 #[derive(clap::Args)]
@@ -125,8 +126,13 @@ fn go(binary: &Path) -> Result<()> {
 }
 
 fn node(binary: &Path) -> Result<()> {
-    let sh = project::node()?;
+    let sh = project::node("tests/clients/node")?;
     against_klamm(binary, "node", cmd!(sh, "npm test"))
+}
+
+fn console(binary: &Path) -> Result<()> {
+    let sh = project::node("tests/console")?;
+    Ok(cmd!(sh, "npm test").env("KLAMM_BINARY", binary).run()?)
 }
 
 /// Runs a client suite against a broker of its own, which must survive it and then stop cleanly.

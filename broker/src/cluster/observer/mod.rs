@@ -4,6 +4,7 @@
 
 mod advice;
 mod busiest;
+mod census;
 mod clients;
 mod groups;
 mod logs;
@@ -20,6 +21,7 @@ use tokio::sync::Semaphore;
 use tokio::task::{JoinError, spawn_blocking};
 
 pub(crate) use self::busiest::Busiest;
+pub(crate) use self::census::{Census, Counted};
 pub(crate) use self::logs::{Logs, PartitionFigures};
 pub(crate) use self::survey::{Sums, Survey, TopicFigures};
 use crate::api::Broker;

@@ -56,7 +56,7 @@ async fn inject(
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, JsonError> {
-    spawn_blocking(work).await.map_err(|cause| JsonError::new(StatusCode::INTERNAL_SERVER_ERROR, cause))
+    Ok(spawn_blocking(work).await?)
 }
 
 impl From<FaultError> for JsonError {

@@ -33,6 +33,7 @@ fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
         for (node, title, path) in [
             (&million, "1,000,000 partitions: default scrape", "/metrics"),
             (&million, "1,000,000 partitions: advice", "/api/advice"),
+            (&million, "1,000,000 partitions: heat map", "/api/heat"),
             (&read, "1,000,000 partitions, each with a committed offset: default scrape", "/metrics"),
             (&tenth, "100,000 partitions: full scrape", "/metrics?partitions=all"),
         ] {

@@ -1,0 +1,41 @@
+// Requests to klamm's JSON routes.
+
+import { query } from './link.js'
+
+/** @import { Routes } from '../replies.js' */
+/** @import { Params } from './link.js' */
+
+/**
+ * @template {keyof Routes} Route
+ * @param {Route} route
+ * @param {Params} params
+ * @param {AbortSignal} signal
+ * @returns {Promise<Routes[Route]>}
+ */
+export function get(route, params, signal) {
+  return send(`api/${route}${query(params)}`, { signal })
+}
+
+/**
+ * @param {string} topic
+ * @param {object} record
+ * @returns {Promise<{partition: number, offset: number}>}
+ */
+export function produce(topic, record) {
+  const headers = { 'Content-Type': 'application/json' }
+  return send(`api/records${query({ topic })}`, { method: 'POST', headers, body: JSON.stringify(record) })
+}
+
+/**
+ * Fails with a message for the user.
+ * @param {string} path
+ * @param {RequestInit} options
+ */
+async function send(path, options) {
+  const reply = await fetch(path, options).catch(() => {
+    throw new Error(`klamm does not answer at ${location.host}`)
+  })
+  const body = await reply.json().catch(() => null)
+  if (reply.ok && body) return body
+  throw new Error(body?.error ?? `the reply was ${reply.status} ${reply.statusText}, and no JSON`)
+}

@@ -1,0 +1,66 @@
+//! The two ways in which a route learns of the cluster, and how their failures become replies.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use klamm_protocol::ApiError;
+use klamm_raft::metadata::Topic;
+use tokio::time::timeout;
+
+use crate::api::CONSOLE_CLIENT_ID;
+use crate::client::{Address, Kafka, Missing};
+use crate::cluster::Census;
+use crate::http::json::JsonError;
+use crate::http::routes::{Observed, started};
+
+/// Short, since someone is watching, and had better be told what is wrong.
+const PATIENCE: Duration = Duration::from_secs(3);
+const DEADLINE: Duration = Duration::from_secs(30);
+
+pub(super) type Reply<T> = Result<Json<T>, JsonError>;
+
+impl FromRequestParts<Observed> for Census {
+    type Rejection = JsonError;
+
+    async fn from_request_parts(_: &mut Parts, observed: &Observed) -> Result<Self, JsonError> {
+        let stopped = || JsonError::new(StatusCode::SERVICE_UNAVAILABLE, "no node of this process is running");
+        started(observed)?.census().ok_or_else(stopped)
+    }
+}
+
+pub(super) fn topic<'a>(census: &'a Census, name: &str) -> Result<&'a Arc<Topic>, JsonError> {
+    census.image.topic(name).ok_or_else(|| JsonError::new(StatusCode::NOT_FOUND, format!("there is no topic {name}")))
+}
+
+/// A client for one request. Behind a port mapping, this process cannot reach what its own brokers advertise.
+pub(super) fn client(census: &Census) -> Result<Kafka, JsonError> {
+    let own = census.local.iter().filter_map(|(&node, address)| Some((node, (*address)?)));
+    let own: BTreeMap<_, _> =
+        own.map(|(node, it)| (node, Address { host: it.ip().to_string(), port: it.port() })).collect();
+    let others = census.image.brokers().filter(|broker| !own.contains_key(&broker.id) && !broker.is_fenced());
+    let others = others.filter_map(|broker| broker.endpoints.first());
+    let others = others.map(|endpoint| Address { host: endpoint.host.clone(), port: endpoint.port });
+    let bootstrap: Vec<_> = own.values().cloned().chain(others).collect();
+    if bootstrap.is_empty() {
+        return Err(JsonError::new(StatusCode::SERVICE_UNAVAILABLE, "no broker is running"));
+    }
+    Ok(Kafka::new(bootstrap, CONSOLE_CLIENT_ID, PATIENCE).reaching(own))
+}
+
+/// For work that asks brokers.
+pub(super) async fn ask<T>(work: impl Future<Output = anyhow::Result<T>>) -> Reply<T> {
+    let late = |_| JsonError::new(StatusCode::GATEWAY_TIMEOUT, format!("the brokers took over {DEADLINE:?}"));
+    timeout(DEADLINE, work).await.map_err(late)?.map(Json).map_err(|failure| {
+        let status = match &failure {
+            _ if failure.is::<Missing>() => StatusCode::NOT_FOUND,
+            _ if failure.is::<ApiError>() => StatusCode::UNPROCESSABLE_ENTITY,
+            _ => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        JsonError::new(status, format!("{failure:#}"))
+    })
+}
