@@ -70,7 +70,7 @@ pub(super) struct ServeArgs {
     pub watch_stdin: bool,
     /// Run N real nodes in this process, with ids 1 to N, on consecutive client ports
     #[arg(long, value_name = "N")]
-    brokers: Option<u16>,
+    pub brokers: Option<u16>,
     /// A topic that exists before the ready line, and is kept if present; repeatable
     #[arg(long = "topic", value_name = "NAME[:PARTITIONS[:REPLICAS[:KEY=VALUE]...]]")]
     topics: Vec<TopicSpec>,

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use futures_util::FutureExt;
 use tokio::task::spawn_blocking;
 use tracing::{info, warn};
 
@@ -11,11 +12,16 @@ use super::process::{self, StopSignals};
 use crate::cluster::Cluster;
 use crate::config::Settings;
 use crate::http::HttpServer;
+use crate::node::NodeError;
+
+type Stop = fn(Cluster) -> Result<(), NodeError>;
 
 pub(super) fn run(args: ServeArgs) -> Result<()> {
     process::log_to_stderr();
     process::raise_descriptor_limit();
-    let ServeArgs { ephemeral, watch_stdin, container, .. } = args;
+    let ServeArgs { ephemeral, watch_stdin, container, brokers, .. } = args;
+    // With no data to keep and no node left to take over, a clean stop would only wait for a quorum that a test broke.
+    let stop: Stop = if ephemeral && brokers > Some(1) { discard } else { Cluster::stop };
     let settings = args.into_settings()?;
     // HTTP and signals share the main thread. Nodes have threads of their own.
     process::block_on(async {
@@ -23,7 +29,7 @@ pub(super) fn run(args: ServeArgs) -> Result<()> {
         if watch_stdin {
             signals.terminate_when_stdin_closes().context("cannot watch standard input")?;
         }
-        let serve = async |settings| serve(settings, container, signals).await;
+        let serve = async |settings| serve(settings, container, stop, signals).await;
         if ephemeral { ephemerally(settings, serve).await } else { serve(settings).await }
     })
 }
@@ -34,7 +40,7 @@ async fn ephemerally(settings: Settings, serve: impl AsyncFnOnce(Settings) -> Re
     directory.close().context("cannot remove the temporary directory")
 }
 
-async fn serve(settings: Settings, in_container: bool, mut signals: StopSignals) -> Result<()> {
+async fn serve(settings: Settings, in_container: bool, stop: Stop, mut signals: StopSignals) -> Result<()> {
     // First, so that a long recovery is not taken for a dead process.
     let http = HttpServer::start(&settings.resolve_http()?).await?;
     // A node waits for its quorum however long that takes, and must be stoppable meanwhile.
@@ -59,11 +65,16 @@ async fn serve(settings: Settings, in_container: bool, mut signals: StopSignals)
         }
         failure = cluster.failed() => Some(failure),
     };
-    let stopped = spawn_blocking(|| cluster.stop()).await?;
+    let stopped = spawn_blocking(move || stop(cluster)).await?;
     match failure {
         Some(failure) => Err(failure.into()),
         None => Ok(stopped?),
     }
+}
+
+/// Dropping the cluster crashes its nodes.
+fn discard(cluster: Cluster) -> Result<(), NodeError> {
+    cluster.failed().now_or_never().map_or(Ok(()), Err)
 }
 
 fn announce(cluster: &Cluster, http: &HttpServer) {

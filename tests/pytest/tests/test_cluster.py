@@ -26,6 +26,15 @@ def test_it_serves_and_leaves_nothing(monkeypatch: pytest.MonkeyPatch, tmp_path:
         cluster.faults.heal()
 
 
+def test_it_ends_whatever_is_in_force(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with Cluster(nodes=3, topics="orders") as cluster:
+        cluster.faults.fill_disk(1)
+        cluster.faults.pause(2)
+        cluster.faults.stall(3)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_killed_interpreter_takes_its_cluster_along(tmp_path: Path) -> None:
     script = "import klamm, time; cluster = klamm.Cluster(nodes=3); print(flush=True); time.sleep(600)"
     variables = {**os.environ, "TMPDIR": str(tmp_path)}
