@@ -23,7 +23,7 @@ export function partitionColumns(rows) {
     {
       title: 'Replicas',
       text: ({ replicas, isr }) =>
-        replicas.map((id) => (isr.includes(id) ? badge(`${id}`) : badge(`${id} behind`, 'warn'))),
+        replicas.map((id) => (isr.includes(id) ? badge(`${id}`) : badge(`${id}: not in sync`, 'warn'))),
     },
     { title: 'Start', figure: ({ log }) => plain(log?.start) },
     { title: 'End', figure: ({ log }) => plain(log?.end) },

@@ -17,7 +17,7 @@ export default () => {
     await shows(tile(page, 'Active brokers'), '2 of 3')
     await shows(tile(page, 'Replicas'), '6 under-replicated')
     await page.goto(`${klamm.url}#partitions?topic=orders`)
-    await eventually(async () => (await columns(page, 2)()).filter((it) => it.includes('1 behind')).length, 6)
+    await eventually(async () => (await columns(page, 2)()).filter((it) => it.includes('1: not in sync')).length, 6)
 
     await klamm.post('faults/crash', { node: 2 })
     await follow(page, 'Cluster')
