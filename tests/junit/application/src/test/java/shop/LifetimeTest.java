@@ -19,18 +19,23 @@ import klamm.spring.EmbeddedKlamm;
 import klamm.spring.EmbeddedKlammBroker;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.extension.Extension;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
 import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.kafka.test.EmbeddedKafkaBroker;
+import org.springframework.test.annotation.DirtiesContext;
 import org.springframework.test.context.ContextConfiguration;
 import org.springframework.test.context.TestContext;
 import org.springframework.test.context.TestContextManager;
+import org.springframework.test.context.junit.jupiter.SpringExtension;
 
 /** A cluster lives as long as its context, or as its class where there is none. */
 class LifetimeTest {
@@ -102,6 +107,22 @@ class LifetimeTest {
         }
     }
 
+    /** Names its extensions one by one, as a test that also has Mockito's may. */
+    @ExtendWith(SpringExtension.class)
+    @ExtendWith(Extended.Another.class)
+    @EmbeddedKlamm(topics = "${topic:orders}")
+    @DirtiesContext
+    static class Extended extends First {
+        /** Does nothing. */
+        static class Another implements Extension {
+        }
+
+        @Test
+        void only(@Autowired EmbeddedKlammBroker broker) {
+            SEEN.add(broker.cluster());
+        }
+    }
+
     @Test
     void aCachedContextKeepsItsClusterUntilItIsClosed() {
         TestContext first = contextOf(First.class);
@@ -134,11 +155,15 @@ class LifetimeTest {
 
     @Test
     void withoutAContextTheClassHasIt() {
-        SEEN.clear();
-        LauncherFactory.create()
-            .execute(LauncherDiscoveryRequestBuilder.request().selectors(selectClass(Plain.class)).build());
+        run(Plain.class);
         assertEquals(List.of(SEEN.get(0), SEEN.get(0)), SEEN);
         assertFalse(SEEN.get(0).process().isAlive());
+    }
+
+    @Test
+    void aContextIsFoundAmongSeveralExtensions() {
+        run(Extended.class);
+        assertEquals(1, SEEN.size());
     }
 
     @Test
@@ -160,6 +185,12 @@ class LifetimeTest {
             assertTrue(message.contains(":" + taken.getLocalPort()), message);
         }
         assertThrows(IllegalArgumentException.class, () -> new EmbeddedKlammBroker(2, 1).kafkaPorts(9092, 9094));
+    }
+
+    private static void run(Class<?> tests) {
+        SEEN.clear();
+        LauncherFactory.create()
+            .execute(LauncherDiscoveryRequestBuilder.request().selectors(selectClass(tests)).build());
     }
 
     private static TestContext contextOf(Class<?> test) {

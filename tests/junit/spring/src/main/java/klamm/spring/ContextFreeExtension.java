@@ -11,6 +11,7 @@ import org.junit.jupiter.api.extension.ExtensionContext.Namespace;
 import org.junit.jupiter.api.extension.ExtensionContext.Store;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
+import org.junit.platform.commons.support.AnnotationSupport;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.kafka.test.EmbeddedKafkaBroker;
 import org.springframework.test.context.junit.jupiter.SpringExtension;
@@ -54,7 +55,7 @@ final class ContextFreeExtension implements BeforeAllCallback, ParameterResolver
     /** A nested class shares the context of the class around it. */
     private static boolean hasSpringContext(ExtensionContext context) {
         return context.getTestClass().stream()
-            .flatMap(test -> AnnotatedElementUtils.findAllMergedAnnotations(test, ExtendWith.class).stream())
+            .flatMap(test -> AnnotationSupport.findRepeatableAnnotations(test, ExtendWith.class).stream())
             .flatMap(extensions -> Arrays.stream(extensions.value()))
             .anyMatch(SpringExtension.class::isAssignableFrom)
             || context.getParent().filter(ContextFreeExtension::hasSpringContext).isPresent();
