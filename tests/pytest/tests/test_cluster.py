@@ -70,10 +70,11 @@ def test_the_plugin_merges_markers_and_shows_what_the_broker_said(pytester: pyte
         def test_fails(klamm):
             assert len(klamm.bootstrap_servers.split(",")) == 1
 
-        @pytest.mark.klamm(nodes=1)
+        @pytest.mark.klamm(nodes=1, settings={"nor.this": 1})
         def test_passes(klamm):
             assert len(klamm.bootstrap_servers.split(",")) == 1
-            assert "no.such.setting" in klamm.log()
+            klamm.close()
+            assert "no.such.setting" in klamm.log() and "nor.this" in klamm.log()
 
         @pytest.mark.klamm(settings={"num.partitions": "several"})
         def test_cannot_start(klamm):

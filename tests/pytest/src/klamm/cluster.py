@@ -30,6 +30,7 @@ class Cluster:
     http: str
     """The URL of the console and the metrics."""
     faults: Faults
+    _last_log: str
 
     def __init__(
         self,
@@ -87,6 +88,8 @@ class Cluster:
 
     def log(self) -> str:
         """The end of what the broker has logged so far."""
+        if self._log.closed:
+            return self._last_log
         # The broker shares the file's position, so this must not move it.
         start = max(0, os.fstat(self._log.fileno()).st_size - _TAIL_BYTES)
         text = os.pread(self._log.fileno(), _TAIL_BYTES, start).decode(errors="replace")
@@ -117,7 +120,9 @@ class Cluster:
                 self._process.communicate(timeout=_PATIENCE_SECONDS)
             except subprocess.TimeoutExpired:
                 self._process.kill()
-            return self._process.wait(), self.log()
+            status = self._process.wait()
+            self._last_log = self.log()
+        return status, self._last_log
 
 
 def _each(given: str | Iterable[str]) -> Iterable[str]:

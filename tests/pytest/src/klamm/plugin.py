@@ -22,7 +22,8 @@ def klamm(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     for marker in request.node.iter_markers("klamm"):
         if marker.args:
             raise TypeError(f"the marker klamm takes keywords only, such as nodes=3, and was given {marker.args}")
-        options = {**marker.kwargs, **options}
+        settings = {**(marker.kwargs.get("settings") or {}), **options.get("settings", {})}
+        options = {**marker.kwargs, **options, "settings": settings}
     with Cluster(**options) as cluster:
         request.node.stash[_CLUSTER] = cluster
         yield cluster

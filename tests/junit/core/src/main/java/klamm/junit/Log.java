@@ -13,6 +13,8 @@ final class Log implements AutoCloseable {
 
     /** Not a channel, which an interrupt would close. */
     private final RandomAccessFile file;
+    /** For a test that closes its cluster, and then fails. */
+    private String lastTail;
 
     /** A process, and where it logs. */
     record Started(Process process, Log log) {
@@ -39,6 +41,9 @@ final class Log implements AutoCloseable {
     }
 
     synchronized String tail() {
+        if (lastTail != null) {
+            return lastTail;
+        }
         try {
             long length = file.length();
             byte[] bytes = new byte[(int) Math.min(length, TAIL_BYTES)];
@@ -53,6 +58,7 @@ final class Log implements AutoCloseable {
 
     @Override
     public synchronized void close() {
+        lastTail = tail();
         try {
             file.close();
         } catch (IOException e) {

@@ -58,6 +58,13 @@ class CleanUpTest {
     }
 
     @Test
+    void theLogOutlastsTheCluster() {
+        KlammCluster cluster = KlammCluster.builder().settings("no.such.setting=1").start();
+        cluster.close();
+        assertTrue(cluster.log().contains("no.such.setting"), cluster::log);
+    }
+
+    @Test
     void aBrokerThatDiedIsNotPassedOver() {
         KlammCluster cluster = KlammCluster.builder().start();
         cluster.process().destroyForcibly().onExit().join();
