@@ -27,13 +27,13 @@ impl Disk for FaultyDisk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Arc<dyn File>> {
-        let (file, tag) = (self.disk.create(path)?, Tag::new(path));
-        self.drive.note_creation(&tag);
+        let (file, tag) = (self.disk.create(path)?, Tag::new());
+        self.drive.note_creation(&*file, &tag);
         Ok(self.wrap(file, tag))
     }
 
     fn open(&self, path: &Path) -> io::Result<Arc<dyn File>> {
-        self.disk.open(path).map(|file| self.wrap(file, Tag::new(path)))
+        self.disk.open(path).map(|file| self.wrap(file, Tag::new()))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -53,7 +53,7 @@ impl Disk for FaultyDisk {
     }
 
     fn sync_file_system(&self, dir: &Path) -> io::Result<()> {
-        self.drive.note_sync(None);
+        self.drive.note_sync_of_all();
         self.disk.sync_file_system(dir)
     }
 
@@ -90,7 +90,7 @@ impl File for FaultyFile {
     }
 
     fn truncate(&self, size: u64) -> io::Result<()> {
-        self.file.truncate(size).map(|()| self.drive.note_truncation(&self.tag, size))
+        self.file.truncate(size).map(|()| self.drive.note_truncation(&*self.file, &self.tag, size))
     }
 
     fn allocate(&self, size: u64) -> io::Result<()> {
@@ -98,7 +98,7 @@ impl File for FaultyFile {
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.drive.note_sync(Some(&self.tag));
+        self.drive.note_sync(&*self.file, &self.tag);
         self.file.sync()
     }
 
@@ -131,8 +131,10 @@ mod tests {
         fs::write(path("older"), "one")?;
         disk.open(&path("older"))?.write_at(&[b"two"], 3)?;
         written("unsynced")?;
-        written("synced elsewhere")?;
-        disk.open(&path("synced elsewhere"))?.sync()?;
+        written("first name")?;
+        let reopened = disk.open(&path("first name"))?;
+        disk.rename(&path("first name"), &path("synced elsewhere"))?;
+        reopened.sync()?;
         let renamed = written("draft")?;
         renamed.sync()?;
         disk.rename(&path("draft"), &path("renamed"))?;

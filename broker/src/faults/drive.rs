@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -29,20 +29,19 @@ pub(crate) struct Drive {
 /// What a drive needs to know of an open file.
 #[derive(Debug)]
 pub(super) struct Tag {
-    path: PathBuf,
     inode: OnceLock<Option<u64>>,
     /// That of the last write.
     round: AtomicU64,
 }
 
 impl Tag {
-    pub(super) fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), inode: OnceLock::new(), round: u64::MAX.into() }
+    pub(super) fn new() -> Self {
+        Self { inode: OnceLock::new(), round: u64::MAX.into() }
     }
 
     /// It is looked up when it is first needed, since many files are opened only to be read.
-    fn inode(&self) -> Option<u64> {
-        *self.inode.get_or_init(|| fs::metadata(&self.path).ok().map(|file| file.ino()))
+    fn inode(&self, file: &dyn File) -> Option<u64> {
+        *self.inode.get_or_init(|| Some(rustix::fs::fstat(file.descriptor()?).ok()?.st_ino))
     }
 }
 
@@ -81,7 +80,7 @@ impl Drive {
             self.take_room(end().saturating_sub(file.size()?))?;
         }
         if tag.round.load(Relaxed) != self.round.load(Relaxed) {
-            let (inode, mut synced_sizes) = (tag.inode(), self.synced_sizes.lock());
+            let (inode, mut synced_sizes) = (tag.inode(file), self.synced_sizes.lock());
             // The size is read under the lock, or it could be older than a sync that has ended meanwhile.
             if let Some(Entry::Vacant(entry)) = inode.map(|inode| synced_sizes.entry(inode)) {
                 entry.insert(file.size()?);
@@ -99,25 +98,32 @@ impl Drive {
         Ok(())
     }
 
-    pub(super) fn note_truncation(&self, tag: &Tag, size: u64) {
-        if let Some(inode) = tag.inode() {
+    pub(super) fn note_truncation(&self, file: &dyn File, tag: &Tag, size: u64) {
+        if let Some(inode) = tag.inode(file) {
             self.synced_sizes.lock().entry(inode).and_modify(|synced| *synced = size.min(*synced));
         }
     }
 
-    /// Comes before a sync of one file, or of all.
-    pub(super) fn note_sync(&self, tag: Option<&Tag>) {
-        let (inode, mut synced_sizes) = (tag.map(Tag::inode), self.synced_sizes.lock());
-        match inode {
-            Some(inode) => inode.iter().for_each(|inode| _ = synced_sizes.remove(inode)),
-            None => synced_sizes.clear(),
+    /// Comes before a sync of one file.
+    pub(super) fn note_sync(&self, file: &dyn File, tag: &Tag) {
+        if let Some(inode) = tag.inode(file) {
+            self.begin_round(|synced_sizes| _ = synced_sizes.remove(&inode));
         }
+    }
+
+    pub(super) fn note_sync_of_all(&self) {
+        self.begin_round(BTreeMap::clear);
+    }
+
+    fn begin_round(&self, forget: impl FnOnce(&mut BTreeMap<u64, u64>)) {
+        let mut synced_sizes = self.synced_sizes.lock();
+        forget(&mut synced_sizes);
         self.round.fetch_add(1, Relaxed);
     }
 
-    /// A new file may have the inode of one that was replaced, and may be renamed before it is written.
-    pub(super) fn note_creation(&self, tag: &Tag) {
-        if let Some(inode) = tag.inode() {
+    /// A new file may have the inode of one that was replaced.
+    pub(super) fn note_creation(&self, file: &dyn File, tag: &Tag) {
+        if let Some(inode) = tag.inode(file) {
             self.synced_sizes.lock().insert(inode, 0);
         }
     }
