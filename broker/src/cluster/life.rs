@@ -165,13 +165,13 @@ async fn live(
     _ = stages.ready.set(node.broker().map(Arc::downgrade).unwrap_or_default());
     let order = loop {
         tokio::select! {
-                   order = &mut stopping => break Ok(order.ok()),
-                   cause = node.failed() => break Err(cause),
-                   Some((visit, done)) = visitors.recv() => {
-        visit(host);
-        _ = done.send(());
+            order = &mut stopping => break Ok(order.ok()),
+            cause = node.failed() => break Err(cause),
+            Some((visit, done)) = visitors.recv() => {
+                visit(host);
+                _ = done.send(());
+            }
         }
-               }
     };
     observer.forget(id);
     let Some(stop) = order.inspect_err(|cause| drop(common.failure.set(cause.clone())))? else { return Ok(()) };

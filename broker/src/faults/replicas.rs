@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use klamm_protocol::{NodeId, Offset, TopicPartition};
+use klamm_raft::metadata::Image;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -49,7 +50,7 @@ impl Cleared {
         self.0.lock().get(&partition).is_some_and(|&cleared| start <= cleared)
     }
 
-    pub(crate) fn forget_all(&self) {
-        self.0.lock().clear();
+    pub(crate) fn forget_deleted(&self, image: &Image) {
+        self.0.lock().retain(|partition, _| image.topic_by_id(partition.topic).is_some());
     }
 }

@@ -69,15 +69,18 @@ impl Replica {
         self.move_start(epoch, offset).await
     }
 
-    /// Drops all that the log holds now, on every replica in the ISR, whatever the topic's `cleanup.policy`.
-    pub(super) async fn empty(self) -> Result<(), ErrorCode> {
-        let (end, epoch) = self.lead(LeaderEpoch::NONE).map(|slot| (slot.offsets().end, slot.leader_epoch))?;
-        Commit::new(&self, epoch, end).wait().await?;
-        self.run.shared.faults.cleared.note(self.id(), end);
-        self.move_start(epoch, Some(end)).await?.1.wait().await
+    /// Waits until all that the log holds now is committed, and gives where that ends.
+    pub(super) async fn commit_all(&self) -> Result<(LeaderEpoch, Offset), ErrorCode> {
+        let (epoch, end) = self.lead(LeaderEpoch::NONE).map(|slot| (slot.leader_epoch, slot.offsets().end))?;
+        Commit::new(self, epoch, end).wait().await.map(|()| (epoch, end))
     }
 
-    async fn move_start(&self, epoch: LeaderEpoch, offset: Option<Offset>) -> Result<(Offset, Commit), ErrorCode> {
+    /// Unlike [`Self::delete_before`], it does not ask for the topic's `cleanup.policy`.
+    pub(super) async fn move_start(
+        &self,
+        epoch: LeaderEpoch,
+        offset: Option<Offset>,
+    ) -> Result<(Offset, Commit), ErrorCode> {
         let (log, offsets) = {
             let slot = self.lead(epoch).map_err(|_| ErrorCode::NOT_LEADER_OR_FOLLOWER)?;
             (slot.log().cloned(), slot.offsets())
@@ -86,7 +89,8 @@ impl Replica {
         if !(Offset(0)..=offsets.high_watermark).contains(&offset) {
             return Err(ErrorCode::OFFSET_OUT_OF_RANGE);
         }
-        if let Some(log) = log.filter(|_| offset > offsets.start) {
+        // A start that is there already may not be durable yet.
+        if let Some(log) = log.filter(|_| offset >= offsets.start) {
             let moved = self.run.shared.env.threads.run(move || log.advance_start(offset)).await;
             moved.map_err(|cause| self.storage_error(&cause))?;
             self.announce();

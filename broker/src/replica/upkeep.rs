@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use klamm_protocol::{ErrorCode, LeaderEpoch};
+use klamm_protocol::{ErrorCode, LeaderEpoch, Offset};
 use klamm_raft::metadata::is_internal;
 use klamm_storage::{DataDir, Error, Log, OpenError, Store, StoreConfig};
 use tokio::sync::Notify;
@@ -83,6 +83,11 @@ impl Replicas {
         self.maintenance_due.notify_one();
     }
 
+    /// For a clock that has been set back, and so would take long to reach what was scheduled by it.
+    pub(crate) fn hasten_flushes(&self) {
+        self.shared.store.hasten_flushes();
+    }
+
     /// Whether the store takes records. One that has found its disk full is made to look again.
     pub(crate) fn has_room(&self) -> bool {
         let is_full = self.shared.dir.is_full();
@@ -102,8 +107,25 @@ impl Replicas {
         let view = self.view();
         let replicas = view.topics().filter(|topic| !is_internal(&topic.metadata.name)).flat_map(|it| it.replicas());
         let has_records = |it: &Replica| it.offsets(LeaderEpoch::NONE).is_ok_and(|offsets| offsets.start < offsets.end);
-        // Side by side, so that they share their syncs.
-        try_join_all(replicas.filter(has_records).map(Replica::empty)).await.map(drop)
+        let replicas: Vec<_> = replicas.filter(has_records).collect();
+        let ends = try_join_all(replicas.iter().map(Replica::commit_all)).await?;
+        let goals = || replicas.iter().zip(ends.iter().copied());
+        goals().for_each(|(replica, (_, end))| self.shared.faults.cleared.note(replica.id(), end));
+        self.trim_together(goals().map(|(replica, (_, end))| (replica.clone(), end)).collect()).await;
+        let moves =
+            goals().map(async |(replica, (epoch, end))| replica.move_start(epoch, Some(end)).await?.1.wait().await);
+        try_join_all(moves).await.map(drop)
+    }
+
+    /// Comes before many starts are advanced, which then share one sync. What fails here fails again there.
+    pub(super) async fn trim_together(&self, starts: Vec<(Replica, Offset)>) {
+        let trim = |(replica, start): (Replica, Offset)| {
+            let log = replica.lock().log().cloned();
+            _ = log.map(|log| log.trim(start));
+        };
+        if starts.len() > 1 {
+            self.shared.env.threads.run(move || starts.into_iter().for_each(trim)).await;
+        }
     }
 
     fn drop_expired_records(&self) {

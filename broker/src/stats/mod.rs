@@ -36,6 +36,12 @@ impl Stats {
         let producers = Producers::new(config.get(keys::METRICS_MAX_CLIENTS) as usize);
         Self { connections: 0.into(), requests: Requests::default(), producers, telemetry: Telemetry::new(config) }
     }
+
+    /// Drops the figures of each client, and so the advice on it. The totals stay.
+    pub(crate) fn forget_clients(&self) {
+        self.producers.forget_each();
+        self.telemetry.forget_reports();
+    }
 }
 
 fn clipped(name: &str) -> &str {

@@ -54,6 +54,10 @@ impl Producers {
         producer.unreplicated_topic = unreplicated_topic.or_else(|| producer.unreplicated_topic.take());
     }
 
+    pub(super) fn forget_each(&self) {
+        self.0.lock().roster.clear();
+    }
+
     pub(crate) fn total(&self) -> Produced {
         self.0.lock().total
     }

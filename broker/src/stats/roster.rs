@@ -42,6 +42,10 @@ impl<K: Ord, V: Default> Roster<K, V> {
         self.entries.contains_key(key)
     }
 
+    pub(super) fn clear(&mut self) {
+        self.entries.clear();
+    }
+
     fn make_room(&mut self, now: Instant) -> bool {
         if self.entries.len() >= self.capacity && self.last_sweep.is_none_or(|at| now - at >= SWEEP_PAUSE) {
             self.last_sweep = Some(now);

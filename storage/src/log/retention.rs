@@ -33,11 +33,15 @@ impl Unit {
 impl Log {
     /// Moves the start up to `offset`, but not past the high watermark, and returns it. Blocking and durable.
     pub fn advance_start(&self, offset: Offset) -> Result<Offset, Error> {
+        let start = self.trim(offset)?;
+        self.flush().map(|()| start)
+    }
+
+    /// The same, but durable only with the next flush, whose sync many logs can then share. Blocking.
+    pub fn trim(&self, offset: Offset) -> Result<Offset, Error> {
         let (mut state, run) = self.lock_gathered()?;
         let start = offset.min(state.summary.high_watermark).max(state.summary.start);
-        self.move_start(&mut state, &run, start)?;
-        drop(state);
-        self.flush().map(|()| start)
+        self.move_start(&mut state, &run, start).map(|_| start)
     }
 
     /// Removes the batches and the producers that are due to go, and returns whether the start moved. Blocking.

@@ -88,6 +88,15 @@ impl Store {
         Ok((next != NEVER).then_some(next.max(now)))
     }
 
+    /// Makes every flush that `flush.ms` has scheduled due, for a clock that has been set back.
+    pub fn hasten_flushes(&self) {
+        let agenda = &self.context.agenda;
+        for slot in agenda.flushes.take_due(Timestamp(NEVER.0 - 1)) {
+            agenda.flushes.change(slot, NEVER, AT_ONCE);
+        }
+        agenda.alarm.ring();
+    }
+
     fn free_and_checkpoint(&self, books: &mut Books, now: Timestamp) -> Result<Timestamp, Error> {
         let agenda = &self.context.agenda;
         let is_wanted = || agenda.checkpoint_wanted.load(Relaxed);

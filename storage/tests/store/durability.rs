@@ -32,6 +32,37 @@ fn flush_ms_is_a_deadline_of_maintenance() {
 }
 
 #[test]
+fn flush_ms_holds_again_after_the_clock_was_set_back() {
+    let rig = Rig::sharing();
+    let log = rig.log_with(0, LogConfig { flush_ms: Some(50), ..LogConfig::default() });
+    log.append(batch(1), LeaderEpoch(0), NOW + 1_000_000).unwrap();
+    rig.store.hasten_flushes();
+    assert_eq!((rig.store.maintain(NOW).unwrap(), log.offsets().synced_end), (None, Offset(1)));
+    fill(&log, 1, 10);
+    assert_eq!(rig.store.maintain(NOW).unwrap(), Some(NOW + 50));
+}
+
+#[test]
+fn logs_that_are_trimmed_together_share_the_syncs_of_one() {
+    let syncs = |count| {
+        let mut rig = Rig::sharing();
+        let logs: Vec<Log> = (0..count).map(|partition| rig.log(partition)).collect();
+        for log in &logs {
+            fill(log, 2, 10);
+            log.advance_high_watermark(Offset(2));
+        }
+        let before = rig.disk.syncs();
+        logs.iter().for_each(|log| assert_eq!(log.trim(Offset(1)).unwrap(), Offset(1)));
+        logs.iter().for_each(|log| assert_eq!(log.advance_start(Offset(1)).unwrap(), Offset(1)));
+        let syncs = rig.disk.syncs() - before;
+        let starts = Vec::from_iter(rig.restart(FakeDisk::lose_power).iter().map(|log| log.offsets().start));
+        assert_eq!(starts, vec![Offset(1); logs.len()]);
+        syncs
+    };
+    assert_eq!(syncs(10), syncs(1));
+}
+
+#[test]
 fn one_sync_serves_every_shared_log() {
     let rig = Rig::sharing();
     let logs: Vec<Log> = (0..10).map(|partition| rig.log(partition)).collect();

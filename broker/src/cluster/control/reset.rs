@@ -1,9 +1,12 @@
 //! The two resets.
 
-use futures_util::future::try_join_all;
+use futures_util::FutureExt;
+use futures_util::future::{join3, try_join_all};
 use klamm_protocol::{ApiError, ErrorCode};
 use klamm_raft::controller::{DeleteTopic, ReplaceConfigs, Replaced};
+use klamm_raft::env::Lane;
 use klamm_raft::metadata::{ConfigResource, Configs};
+use tokio::sync::oneshot;
 
 use super::Control;
 use super::settle::persist;
@@ -23,11 +26,13 @@ impl Control {
             // First, so that their markers go with the records.
             self.end_transactions(Transactions::abort_all).await?;
             let empty_all = async || Ok(try_join_all(self.brokers().iter().map(|it| it.replicas.empty_logs())).await?);
-            return persist(empty_all).await.map(drop);
+            persist(empty_all).await?;
+        } else {
+            let (broker, topics) = (self.spokesman()?, self.members().start_up_topics());
+            while !persist(async || start_over(&broker, &topics).await).await? {}
         }
-        let (broker, topics) = (self.spokesman()?, self.members().start_up_topics());
-        while !persist(async || start_over(&broker, &topics).await).await? {}
-        self.faults.cleared.forget_all();
+        self.faults.cleared.forget_deleted(&self.spokesman()?.quorum.image());
+        self.brokers().iter().for_each(|broker| broker.stats.forget_clients());
         Ok(())
     }
 
@@ -42,12 +47,16 @@ impl Control {
 
     /// Ends every fault, and waits until the cluster is whole.
     async fn recover(&self) -> Result<(), FaultError> {
+        let was_clock_ahead = self.faults.clock.ms() > 0;
         self.faults.lift_all();
         let those = |state| -> Vec<_> {
             self.members().iter().filter(|member| member.state() == state).map(|member| member.id().0).collect()
         };
         for node in those(State::Paused) {
             self.set_paused(node, false).await?;
+        }
+        if was_clock_ahead {
+            self.brokers().iter().for_each(|broker| broker.replicas.hasten_flushes());
         }
         self.restart(&those(State::Stopped)).await?;
         self.settle().await;
@@ -69,12 +78,20 @@ async fn start_over(broker: &Broker, start_up_topics: &[TopicSpec]) -> Result<bo
         .iter()
         .map(|topic| topic.clone().into_command(broker.env.random.topic_id(), &broker.node.broker));
 
+    let (unsetting, deleting, creating) = (unsetting.collect(), deleting.collect(), creating.collect());
+
+    // On the quorum's one thread all are queued before the first is taken, and so they share one commit.
+    let ((done, outcomes), to) = (oneshot::channel(), quorum.clone());
+    let submit = async move { join3(to.submit_all(unsetting), to.submit_all(deleting), to.submit_all(creating)).await };
+    broker.env.threads.spawn(Lane::Quorum, submit.map(|outcomes| drop(done.send(outcomes))).boxed());
+    let ended = |_| ErrorCode::UNKNOWN_SERVER_ERROR.because("A node was stopped in the middle of the reset.");
+    let (unset, deleted, created) = outcomes.await.map_err(ended)?;
+
     let mut is_undisturbed = true;
-    for outcome in quorum.submit_all(unsetting.collect()).await {
+    for outcome in unset {
         is_undisturbed &= outcome? == Replaced::Done;
     }
-    let deleted = quorum.submit_all(deleting.collect()).await;
-    for outcome in deleted.into_iter().chain(quorum.submit_all(creating.collect()).await) {
+    for outcome in deleted.into_iter().chain(created) {
         match outcome {
             Err(cause) if cause.code == ErrorCode::TOPIC_ALREADY_EXISTS => is_undisturbed = false,
             Err(cause) if cause.code != ErrorCode::UNKNOWN_TOPIC_ID => return Err(cause),

@@ -25,10 +25,8 @@ pub(super) enum Chore {
     Restart(Offset),
     /// The leader's start lies inside this batch, so the log must begin again where the batch does.
     RestartWith(Batch),
-    Tidy {
-        sync: bool,
-        start: Offset,
-    },
+    /// The log must be synced, after its start has moved up to the leader's if that is given.
+    Tidy { start: Option<Offset> },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -109,7 +107,8 @@ impl Replica {
         if let Some(log) = slot.log() {
             log.advance_high_watermark(data.high_watermark);
         }
-        Ok(if sync || before.start < start { Copied::Needs(Chore::Tidy { sync, start }) } else { copied })
+        let start = Some(start).filter(|&start| before.start < start);
+        Ok(if sync || start.is_some() { Copied::Needs(Chore::Tidy { start }) } else { copied })
     }
 
     /// Blocking.
@@ -152,14 +151,8 @@ impl Chore {
                 log.append_replicated(batch, now)?;
                 log.flush()?;
             }
-            Self::Tidy { sync, start } => {
-                if log.offsets().start < start {
-                    log.advance_start(start)?;
-                }
-                if sync {
-                    log.flush()?;
-                }
-            }
+            Self::Tidy { start: Some(start) } => _ = log.advance_start(start)?,
+            Self::Tidy { start: None } => log.flush()?,
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use tokio::time::{sleep_until, timeout};
 use tracing::{debug, warn};
 
 use super::Mailbox;
-use super::copy::{Copied, Failure};
+use super::copy::{Chore, Copied, Failure};
 use super::plan::Plan;
 use crate::config::{BrokerConfig, keys};
 use crate::net::Client;
@@ -122,7 +122,7 @@ impl Fetcher {
 
     async fn copy(&mut self, response: FetchResponse) {
         let now = self.replicas.shared.env.clock.now();
-        let mut slow = Vec::new();
+        let mut chores = Vec::new();
         for topic in response.responses {
             for data in topic.partitions {
                 let id = TopicPartition { topic: topic.topic_id, partition: data.partition_index };
@@ -130,19 +130,22 @@ impl Fetcher {
                 match replica.copy(*epoch, data, now, &self.replicas.replication) {
                     Ok(Copied::Nothing) => {}
                     Ok(Copied::Records) => self.plan.mark_moved(id),
-                    Ok(Copied::Needs(chore)) => {
-                        let (replica, epoch) = (replica.clone(), *epoch);
-                        slow.push((
-                            id,
-                            self.replicas.shared.env.threads.run(move || replica.do_chore(epoch, chore, now)),
-                        ));
-                    }
+                    Ok(Copied::Needs(chore)) => chores.push((replica.clone(), *epoch, chore)),
                     Err(failure) => self.fail(id, failure),
                 }
             }
         }
+        let starts = chores.iter().filter_map(|(replica, _, chore)| match chore {
+            Chore::Tidy { start } => start.map(|start| (replica.clone(), start)),
+            _ => None,
+        });
+        self.replicas.trim_together(starts.collect()).await;
         // Side by side, so that they share their syncs.
-        for (id, outcome) in join_all(slow.into_iter().map(async |(id, chore)| (id, chore.await))).await {
+        let threads = &self.replicas.shared.env.threads;
+        let running = chores
+            .into_iter()
+            .map(|(replica, epoch, chore)| threads.run(move || (replica.id(), replica.do_chore(epoch, chore, now))));
+        for (id, outcome) in join_all(running).await {
             match outcome {
                 Ok(()) => self.plan.mark_moved(id),
                 Err(failure) => self.fail(id, failure),

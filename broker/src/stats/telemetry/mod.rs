@@ -156,6 +156,10 @@ impl Telemetry {
         self.dropped_points.fetch_add(dropped as u64, Relaxed);
     }
 
+    pub(super) fn forget_reports(&self) {
+        self.reporters.lock().clear();
+    }
+
     /// For want of room.
     pub(crate) fn dropped_points(&self) -> u64 {
         self.dropped_points.load(Relaxed)

@@ -106,6 +106,10 @@ fn crash(node: i32) -> Fault {
     Fault::Crash { node, drop_unsynced: false }
 }
 
+fn power_loss(node: i32) -> Fault {
+    Fault::Crash { node, drop_unsynced: true }
+}
+
 fn restart(node: i32) -> Fault {
     Fault::Restart { nodes: vec![node] }
 }

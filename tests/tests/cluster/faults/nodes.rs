@@ -7,12 +7,8 @@ use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_tests::client::{Client, Connection};
 
-use super::{Rig, crash, restart};
+use super::{Rig, crash, power_loss, restart};
 use crate::requests::*;
-
-fn power_loss(node: i32) -> Fault {
-    Fault::Crash { node, drop_unsynced: true }
-}
 
 #[tokio::test]
 async fn a_leader_that_ends_has_a_successor_and_comes_back_in_sync() -> Result<()> {

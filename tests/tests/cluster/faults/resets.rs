@@ -3,13 +3,16 @@
 use anyhow::Result;
 use klamm::{Fault, Rule, Settings};
 use klamm_protocol::messages::describe_configs::{DescribeConfigsRequest, DescribeConfigsResource};
+use klamm_protocol::messages::describe_quorum::{AskedPartitionData, AskedTopicData, DescribeQuorumRequest};
 use klamm_protocol::messages::incremental_alter_configs::*;
 use klamm_protocol::{ErrorCode, Offset, TopicId};
 use klamm_tests::client::{Client, eventually};
+use klamm_tests::process::get;
 use klamm_tests::workload::{Ending, TRANSFERS, Transactor, delete_records};
 
+use super::http::{post, start};
 use super::members::{Classic, Consumer};
-use super::{DAY_MS, Rig, crash, move_leader};
+use super::{DAY_MS, Rig, crash, move_leader, power_loss};
 use crate::requests::*;
 
 const KEEPING: Fault = Fault::Reset { keep_topics: true };
@@ -50,6 +53,49 @@ async fn a_reset_leaves_the_cluster_as_it_started() -> Result<()> {
     assert_eq!([rig.extent(TOPIC).await?, rig.extent(TRANSFERS).await?], [[0, 0]; 2]);
     assert_eq!(member.beat().await?, ErrorCode::UNKNOWN_MEMBER_ID);
     fill(&rig.bootstrap).await?.verify().await
+}
+
+#[tokio::test]
+async fn a_reset_takes_one_commit() -> Result<()> {
+    let mut rig = Rig::new(1)?;
+    let partitions = vec![AskedPartitionData::default()];
+    let topics = vec![AskedTopicData { topic_name: "__cluster_metadata".into(), partitions }];
+    let request = DescribeQuorumRequest { topics };
+    let before = rig.client.call_any(0, &request).await?.topics[0].partitions[0].high_watermark;
+    rig.inject(Fault::Reset { keep_topics: false })?;
+    assert_eq!(rig.client.call_any(0, &request).await?.topics[0].partitions[0].high_watermark, before + 1);
+    Ok(())
+}
+
+#[tokio::test]
+async fn either_reset_forgets_the_clients() -> Result<()> {
+    let process = start("--topic t");
+    let knows_any = || anyhow::Ok(get(&process.http, "/api/clients")?.1.contains("client_id"));
+    for body in [r#"{"keep_topics": true}"#, "{}"] {
+        write(&mut Client::new(&process.bootstrap), "a").await?;
+        assert_eq!((knows_any()?, post(&process, "reset", body)?.0, knows_any()?), (true, 200, false), "{body}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_power_loss_brings_back_nothing_that_a_reset_took() -> Result<()> {
+    for shared_bytes in SHARED_BYTES {
+        let mut rig = Rig::with(3, "", Settings::default().set("klamm.log.shared.bytes", shared_bytes))?;
+        // So that one fetch moves several starts.
+        for topic in [TOPIC, TRANSFERS] {
+            rig.inject(Fault::MoveLeader { topic: topic.into(), partition: 0, to: Some(1) })?;
+        }
+        write(&mut rig.client, "a b").await?;
+        Transactor::new(&rig.bootstrap, "x", false).transact(Ending::Commit).await?;
+        for fault in [KEEPING].into_iter().chain((1..=3).map(power_loss)) {
+            rig.inject(fault)?;
+        }
+        rig.inject(Fault::Restart { nodes: vec![1, 2, 3] })?;
+        rig.client = Client::new(&rig.bootstrap);
+        assert_eq!([rig.extent(TOPIC).await?, rig.extent(TRANSFERS).await?], [[2, 2]; 2]);
+    }
+    Ok(())
 }
 
 #[tokio::test]
