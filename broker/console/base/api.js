@@ -6,14 +6,17 @@ import { query } from './link.js'
 /** @import { Params } from './link.js' */
 
 /**
+ * The signal does not cut the request short, since klamm would work on it all the same. It only voids the reply.
  * @template {keyof Routes} Route
  * @param {Route} route
  * @param {Params} params
  * @param {AbortSignal} signal
  * @returns {Promise<Routes[Route]>}
  */
-export function get(route, params, signal) {
-  return send(`api/${route}${query(params)}`, { signal })
+export async function get(route, params, signal) {
+  const reply = await send(`api/${route}${query(params)}`, {})
+  signal.throwIfAborted()
+  return reply
 }
 
 /**

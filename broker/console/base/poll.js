@@ -8,7 +8,7 @@ const MAX_PAUSE_MS = 15_000
 
 /**
  * For each link, calls `begin`, and then repeats the step that it gives until that returns false. A step's signal ends
- * when the link changes. Nothing is asked while the tab is hidden.
+ * when the link changes. Steps never overlap, however fast a search is typed. Nothing is asked while the tab is hidden.
  * @param {AbortSignal} signal
  * @param {number} pauseMs
  * @param {() => (signal: AbortSignal) => Promise<boolean | void>} begin
@@ -17,13 +17,17 @@ const MAX_PAUSE_MS = 15_000
  */
 export function poll(signal, pauseMs, begin, report) {
   let turn = new AbortController()
+  /** @type {Promise<boolean | void | Error>} */
+  let latest = Promise.resolve()
   const restart = async () => {
     turn.abort()
     turn = new AbortController()
     const [ended, step] = [AbortSignal.any([signal, turn.signal]), begin()]
+    await latest
     while (!ended.aborted) {
       const began = performance.now()
-      const outcome = await step(ended).catch((/** @type {Error} */ error) => error)
+      latest = step(ended).catch((/** @type {Error} */ error) => error)
+      const outcome = await latest
       if (ended.aborted) return
       report(outcome instanceof Error ? outcome : null)
       if (outcome === false) return

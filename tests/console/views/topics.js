@@ -24,6 +24,25 @@ export default () => {
     await shows(shared.locator('.empty strong'), 'No topic matches')
   })
 
+  test('asks nothing more while an answer is due, and then only for what was typed last', async (t) => {
+    const page = await visit(t, klamm, '#cluster')
+    const searches = []
+    let release
+    const released = new Promise((resolve) => (release = resolve))
+    await page.route('**/api/topics*', async (route) => {
+      searches.push(new URL(route.request().url()).searchParams.get('search'))
+      await released
+      await route.continue()
+    })
+    await follow(page, 'Topics')
+    await eventually(() => searches, [null])
+    await field(page, 'Find a topic').pressSequentially('gamma')
+    release()
+    await eventually(columns(page, 0), ['gamma'])
+    assert.deepEqual([...new Set(searches)], [null, 'gamma'])
+    await page.unrouteAll({ behavior: 'ignoreErrors' })
+  })
+
   test('keeps the focus through a refresh, and opens a topic from the keyboard', async (t) => {
     const page = await visit(t, klamm, '#topics')
     await page.getByRole('link', { name: 'alpha' }).focus()
