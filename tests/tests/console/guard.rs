@@ -7,6 +7,7 @@ use crate::port::Port;
 
 const PATH: &str = "GET /nothing";
 const PASSED: u16 = 404;
+const RECORD: &str = r#"{"value":"v"}"#;
 
 #[test]
 fn a_host_must_be_an_address_or_a_name_from_the_settings() {
@@ -57,6 +58,20 @@ fn a_page_must_be_of_the_same_origin() {
         send(&[site, "Sec-Fetch-Dest: iframe"]).check_refused(403, "another origin");
         assert_eq!(send(&[site, "Sec-Fetch-Dest: document"]).status, PASSED);
     }
+}
+
+#[test]
+fn faults_advice_and_records_are_behind_the_guard() {
+    let port = Port::open("--ephemeral --topic t");
+    let json = "Content-Type: application/json";
+    let reads = ["GET /faults", "GET /api/advice", "GET /api/clients", "GET /api/records?topic=t"];
+    for line in reads.into_iter().chain(["POST /faults/heal", "DELETE /faults/rules", "POST /api/records?topic=t"]) {
+        let send = |headers: &[&str]| port.send(line, headers, if line.starts_with("POST /api") { RECORD } else { "" });
+        send(&[json, "Host: other.test"]).check_refused(403, "host name");
+        send(&[json, "Host: localhost", "Origin: http://other.test"]).check_refused(403, "another origin");
+        assert_eq!(send(&[json, "Host: localhost", "Origin: http://localhost"]).status, 200, "{line}");
+    }
+    assert_eq!(port.get("/api/topics")["rows"][0]["offsets"], 1);
 }
 
 #[test]
