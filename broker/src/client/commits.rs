@@ -59,7 +59,13 @@ impl Kafka {
             let indexes: Vec<_> = partitions.keys().copied().collect();
             let ends = match self.topic(&topic, None).await {
                 Err(failure) if failure.is::<Missing>() => Offsets::new(),
-                found => self.end_offsets(&found?, &indexes).await?,
+                found => {
+                    // Many groups may be asked about at once, and each would hold all of a wide topic.
+                    let mut found = found?;
+                    found.partitions.retain(|partition| partitions.contains_key(&partition.index));
+                    found.partitions.shrink_to_fit();
+                    self.end_offsets(&found, &indexes).await?
+                }
             };
             progress.extend(partitions.into_iter().map(|(partition, (committed, member))| {
                 let end = ends.get(&partition).copied();

@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
+use axum::Extension;
 use futures_util::future::join_all;
 use klamm_raft::metadata::CONSUMER_OFFSETS;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::asker::Asker;
 use super::listing::{Listing, Paging};
-use super::source::{Reply, ask, client};
+use super::source::{Reply, client};
 use crate::client::{Group, Kafka, ListedGroup, Missing, Progress};
 use crate::cluster::Census;
 use crate::http::json::Params;
@@ -26,9 +28,13 @@ pub(super) struct Which {
     skip_members: usize,
 }
 
-pub(super) async fn list(census: Census, Params(paging): Params<Paging>) -> Reply<Listing<Value>> {
+pub(super) async fn list(
+    census: Census,
+    Extension(asker): Extension<Asker>,
+    Params(paging): Params<Paging>,
+) -> Reply<Listing<Value>> {
     let kafka = client(&census)?;
-    ask(async {
+    let asking = asker.ask(async move {
         let (mut groups, matches) = (kafka.groups().await?, paging.matcher());
         groups.retain(|group| matches(&group.name));
         let (listing, mut rows) = (Listing::of(groups, paging.skip), Vec::new());
@@ -37,8 +43,8 @@ pub(super) async fn list(census: Census, Params(paging): Params<Paging>) -> Repl
             rows.extend(join_all(asking).await);
         }
         Ok(listing.with_rows(rows))
-    })
-    .await
+    });
+    asking.await
 }
 
 /// One group's trouble does not keep the others from being shown.
@@ -61,11 +67,12 @@ async fn summarize(kafka: &Kafka, ListedGroup { name, protocol, state }: &Listed
 /// The partitions that are furthest behind come first.
 pub(super) async fn describe(
     census: Census,
+    Extension(asker): Extension<Asker>,
     Params(which): Params<Which>,
     Params(paging): Params<Paging>,
 ) -> Reply<Value> {
     let kafka = client(&census)?;
-    ask(async {
+    let asking = asker.ask(async move {
         // Asking for a coordinator would create the topic, and following a link must change nothing.
         let has_groups = census.image.topic(CONSUMER_OFFSETS).is_some();
         ensure!(has_groups, Missing(format!("there is no consumer group {}", which.name)));
@@ -83,8 +90,8 @@ pub(super) async fn describe(
             "members": members,
             "partitions": Listing::of(progress, paging.skip),
         }))
-    })
-    .await
+    });
+    asking.await
 }
 
 fn members(group: &Group, progress: &[Progress], skip: usize) -> Listing<Value> {

@@ -3,6 +3,7 @@
 //! Nodes and partitions are read from the nodes of this process. Records and groups are asked for as a client asks,
 //! so any node's console shows those of the whole cluster.
 
+mod asker;
 mod cluster;
 mod groups;
 mod heat;
@@ -13,9 +14,10 @@ mod records;
 mod source;
 mod topics;
 
-use axum::Router;
 use axum::routing::get;
+use axum::{Extension, Router};
 
+use self::asker::Asker;
 use super::routes::Observed;
 
 pub(super) fn router() -> Router<Observed> {
@@ -28,4 +30,5 @@ pub(super) fn router() -> Router<Observed> {
         .route("/api/records", get(records::browse).post(records::produce))
         .route("/api/groups", get(groups::list))
         .route("/api/group", get(groups::describe))
+        .layer(Extension(Asker::new()))
 }

@@ -1,4 +1,4 @@
-//! The two ways in which a route learns of the cluster, and how their failures become replies.
+//! The two ways in which a route learns of the cluster.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,19 +8,16 @@ use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use klamm_protocol::ApiError;
 use klamm_raft::metadata::Topic;
-use tokio::time::timeout;
 
 use crate::api::CONSOLE_CLIENT_ID;
-use crate::client::{Address, Kafka, Missing};
+use crate::client::{Address, Kafka};
 use crate::cluster::Census;
 use crate::http::json::JsonError;
 use crate::http::routes::{Observed, started};
 
 /// Short, since someone is watching, and had better be told what is wrong.
 const PATIENCE: Duration = Duration::from_secs(3);
-const DEADLINE: Duration = Duration::from_secs(30);
 
 pub(super) type Reply<T> = Result<Json<T>, JsonError>;
 
@@ -50,17 +47,4 @@ pub(super) fn client(census: &Census) -> Result<Kafka, JsonError> {
         return Err(JsonError::new(StatusCode::SERVICE_UNAVAILABLE, "no broker is running"));
     }
     Ok(Kafka::new(bootstrap, CONSOLE_CLIENT_ID, PATIENCE).reaching(own))
-}
-
-/// For work that asks brokers.
-pub(super) async fn ask<T>(work: impl Future<Output = anyhow::Result<T>>) -> Reply<T> {
-    let late = |_| JsonError::new(StatusCode::GATEWAY_TIMEOUT, format!("the brokers took over {DEADLINE:?}"));
-    timeout(DEADLINE, work).await.map_err(late)?.map(Json).map_err(|failure| {
-        let status = match &failure {
-            _ if failure.is::<Missing>() => StatusCode::NOT_FOUND,
-            _ if failure.is::<ApiError>() => StatusCode::UNPROCESSABLE_ENTITY,
-            _ => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        JsonError::new(status, format!("{failure:#}"))
-    })
 }

@@ -2,14 +2,15 @@
 
 use std::cmp::Reverse;
 
-use axum::Json;
+use axum::{Extension, Json};
 use klamm_raft::metadata::{Topic, is_internal};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::asker::Asker;
 use super::listing::{Listing, Paging};
 use super::partitions::{Health, Load, Measure, row};
-use super::source::{self, Reply, ask, client};
+use super::source::{self, Reply, client};
 use crate::cluster::Census;
 use crate::http::json::Params;
 
@@ -81,15 +82,19 @@ pub(super) async fn partitions(
 }
 
 /// Those that were set on the topic come first.
-pub(super) async fn settings(census: Census, Params(named): Params<Named>) -> Reply<Value> {
+pub(super) async fn settings(
+    census: Census,
+    Extension(asker): Extension<Asker>,
+    Params(named): Params<Named>,
+) -> Reply<Value> {
     let kafka = client(&census)?;
-    ask(async {
+    let asking = asker.ask(async move {
         let mut settings = Vec::from_iter(kafka.topic_configs(&named.topic).await?);
         settings.sort_by_key(|(_, setting)| !setting.is_own);
         let rows = settings.into_iter().map(|(name, it)| json!({ "name": name, "value": it.value, "own": it.is_own }));
         Ok(json!({ "settings": Vec::from_iter(rows) }))
-    })
-    .await
+    });
+    asking.await
 }
 
 impl Summary {

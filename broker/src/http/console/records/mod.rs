@@ -5,6 +5,7 @@ mod scan;
 mod shown;
 
 use anyhow::Result;
+use axum::Extension;
 use axum::http::StatusCode;
 use klamm_protocol::PartitionIndex;
 use klamm_protocol::records::Compression;
@@ -16,7 +17,8 @@ use serde_json::{Value, json};
 use self::bound::Bound;
 use self::scan::{Direction, Scan};
 use self::shown::Shown;
-use super::source::{self, Reply, ask, client};
+use super::asker::Asker;
+use super::source::{self, Reply, client};
 use super::topics::Named;
 use crate::client::{Draft, Isolation, Kafka, Position, Writer, partition_of};
 use crate::cluster::Census;
@@ -52,7 +54,11 @@ pub(super) struct Page {
 }
 
 /// With `from` alone it gives the first records from there on, and otherwise the last ones before `until`.
-pub(super) async fn browse(census: Census, Params(which): Params<Which>) -> Reply<Page> {
+pub(super) async fn browse(
+    census: Census,
+    Extension(asker): Extension<Asker>,
+    Params(which): Params<Which>,
+) -> Reply<Page> {
     let refuse = |reason: String| Err(JsonError::new(StatusCode::BAD_REQUEST, reason));
     let (partitions, limit) =
         (source::topic(&census, &which.topic)?.partitions.len(), which.limit.unwrap_or(DEFAULT_RECORDS));
@@ -64,7 +70,8 @@ pub(super) async fn browse(census: Census, Params(which): Params<Which>) -> Repl
     if !(1..=MAX_RECORDS).contains(&limit) {
         return refuse(format!("the limit must be from 1 to {MAX_RECORDS}"));
     }
-    ask(read(&client(&census)?, &which, limit)).await
+    let kafka = client(&census)?;
+    asker.ask(async move { read(&kafka, &which, limit).await }).await
 }
 
 async fn read(kafka: &Kafka, which: &Which, limit: usize) -> Result<Page> {
@@ -96,20 +103,21 @@ async fn read(kafka: &Kafka, which: &Which, limit: usize) -> Result<Page> {
 
 pub(super) async fn produce(
     census: Census,
+    Extension(asker): Extension<Asker>,
     Params(named): Params<Named>,
     JsonBody(draft): JsonBody<Draft>,
 ) -> Reply<Value> {
     let partition = Some(destination(&source::topic(&census, &named.topic)?.partitions, &draft));
     let kafka = client(&census)?;
-    ask(async {
+    let asking = asker.ask(async move {
         let topic = kafka.topic(&named.topic, partition).await?;
         let mut writer = Writer::open(&kafka, topic, Compression::None).await?;
         writer.push(0, Draft { partition, ..draft }).await?;
         writer.flush().await?;
         let (partition, offset) = writer.last_written().map(|(partition, offset)| (partition.0, offset.0)).unzip();
         Ok(json!({ "partition": partition, "offset": offset }))
-    })
-    .await
+    });
+    asking.await
 }
 
 /// Chosen here, since the writer would first fetch the metadata of every partition.
