@@ -66,3 +66,16 @@ impl Socket for TcpStream {
         Some(self)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn neither_end_holds_a_small_write_back() -> io::Result<()> {
+        let listener = Tcp.listen(([127, 0, 0, 1], 0).into()).await?;
+        let ends = [Tcp.connect("127.0.0.1", listener.local_address()?.port()).await?, listener.accept().await?];
+        assert!(ends.iter().all(|end| end.as_tcp().is_some_and(|stream| stream.nodelay().unwrap())));
+        Ok(())
+    }
+}

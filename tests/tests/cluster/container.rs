@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Result, ensure};
+use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::describe_configs::{DescribeConfigsRequest, DescribeConfigsResource};
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::process::{Process, get, quiet_port};
@@ -16,6 +17,7 @@ use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::requests::*;
+use crate::rules::{write, written};
 
 const DOCKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docker");
 const CLUSTER_ID: &str = "4L6g3nShT-eMCtK--X86sw";
@@ -196,6 +198,29 @@ async fn it_takes_a_mounted_file_a_list_of_topics_and_the_variables_of_quarkus()
     assert_eq!(topic_setting(&process.bootstrap, "d", "cleanup.policy").await?.as_deref(), Some("compact,delete"));
     let refusal = container.run().env("KAFKA_CREATE_TOPICS", "a:many:1").output()?;
     assert!(!refusal.status.success() && String::from_utf8(refusal.stderr)?.contains("PARTITIONS must be a number"));
+    Ok(())
+}
+
+#[test]
+fn a_node_that_may_be_behind_a_port_mapping_says_how_to_advertise_it() -> Result<()> {
+    for (variable, is_told) in [("KAFKA_LISTENERS", true), ("KAFKA_ADVERTISED_LISTENERS", false)] {
+        let container = Container::new()?;
+        let process = Process::start(container.run().args(["--port", "0"]).env(variable, "PLAINTEXT://kafka:9092"));
+        assert_eq!(process.log().contains("with --advertise or KAFKA_ADVERTISED_LISTENERS"), is_told);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn more_partitions_are_written_than_a_container_may_open_files() -> Result<()> {
+    let container = Container::new()?;
+    let line = "ulimit -n 200 && exec klamm --port 0 --topic t:400 --set klamm.log.shared.bytes=0";
+    let process = Process::start(container.command("sh").args(["-c", line]));
+    let request = write(&(0..400).collect::<Vec<_>>());
+    for offset in 0..2 {
+        let response = Client::new(&process.bootstrap).call_any(12, &request).await?;
+        assert_eq!(written(&response), (0..400).map(|index| (index, ErrorCode::NONE, offset)).collect::<Vec<_>>());
+    }
     Ok(())
 }
 

@@ -25,7 +25,7 @@ async fn start() -> Result<(Cluster, Connection)> {
 }
 
 /// One record for each of these partitions of `t`.
-fn write(partitions: &[i32]) -> ProduceRequest {
+pub(crate) fn write(partitions: &[i32]) -> ProduceRequest {
     let mut builder = BatchBuilder::new();
     builder.push(Timestamp::NONE, None, Some(b"the record's value"));
     let batch = builder.build(Compression::None);
@@ -37,7 +37,7 @@ fn write(partitions: &[i32]) -> ProduceRequest {
 }
 
 /// The partition, error and offset of each answer about the only topic.
-fn written(response: &ProduceResponse) -> Vec<(i32, ErrorCode, i64)> {
+pub(crate) fn written(response: &ProduceResponse) -> Vec<(i32, ErrorCode, i64)> {
     assert_eq!(response.responses.len(), 1, "{response:?}");
     response.responses[0].partition_responses.iter().map(|it| (it.index.0, it.error_code, it.base_offset.0)).collect()
 }
