@@ -4,13 +4,14 @@ use serde::Serialize;
 
 use super::Control;
 use crate::cluster::members::{Member, State};
-use crate::faults::{Condition, Link};
+use crate::faults::{AddedRule, Condition, Link};
 
 #[derive(Serialize)]
 pub(crate) struct InForce {
     nodes: Vec<NodeInForce>,
     links: Vec<LinkInForce>,
     clock_ahead_ms: u64,
+    rules: Vec<AddedRule>,
 }
 
 #[derive(Serialize)]
@@ -45,6 +46,7 @@ impl Control {
             nodes: self.members().iter().map(node).collect(),
             links: self.faults.links.faulty().into_iter().map(link).collect(),
             clock_ahead_ms: self.faults.clock.ms(),
+            rules: self.faults.rules.list(),
         }
     }
 }

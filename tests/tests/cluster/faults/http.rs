@@ -114,6 +114,7 @@ fn the_command_injects_faults_and_lists_those_in_force() -> Result<()> {
         ],
         "links": [{ "from": 1, "to": 2, "cut": true, "stalled": false, "delay_ms": 0 }],
         "clock_ahead_ms": 60 * DAY_MS,
+        "rules": [],
     });
     assert_eq!(serde_json::from_str::<Value>(&fault("list").1)?, listed);
     assert_eq!(get(&process.http, "/readyz")?.0, 503);

@@ -28,6 +28,7 @@ async fn the_command_adds_lists_and_removes_rules() -> Result<()> {
     assert_eq!(produce_error(&process.bootstrap, 1).await?, ErrorCode::CORRUPT_MESSAGE);
     assert_eq!(serde_json::from_str::<Value>(&get(&process.http, "/faults/rules/1")?.1)?, first(1));
     assert_eq!(rule("list"), [first(1), second.clone()]);
+    assert_eq!(serde_json::from_str::<Value>(&fault(&process, "list").1)?["rules"][0], first(1));
 
     assert_eq!(rule("remove 1"), [first(1)]);
     assert_eq!(fault(&process, "rule remove 1"), (1, "klamm: there is no rule 1\n".into()));
@@ -62,6 +63,22 @@ fn a_bad_rule_is_refused_with_the_choices_and_changes_nothing() -> Result<()> {
     }
     assert_eq!(get(&process.http, "/faults/rules")?, (200, r#"{"rules":[]}"#.into()));
     assert_eq!(get(&process.http, "/faults/rules/one")?.0, 404);
+    Ok(())
+}
+
+#[test]
+fn the_examples_of_the_docs_work() -> Result<()> {
+    let lines = include_str!("../../../../docs/rules.md").lines();
+    let examples = |prefix| {
+        let found = lines.clone().filter_map(|line| line.strip_prefix(prefix)?.split('#').next().map(str::trim));
+        Some(found.collect::<Vec<_>>()).filter(|found| !found.is_empty()).expect(prefix)
+    };
+    let process = start("");
+    examples("klamm fault ").iter().for_each(|args| assert_eq!(fault(&process, args).0, 0, "{args}"));
+    for body in examples("curl localhost:9404/faults/rules --json ") {
+        assert_eq!(post(&process, "rules", body.trim_matches('\''))?.0, 200);
+    }
+    examples("klamm --trace").iter().for_each(|filter| drop(start(&format!("--trace {}", filter.trim_matches('\'')))));
     Ok(())
 }
 
