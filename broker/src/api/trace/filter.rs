@@ -1,7 +1,7 @@
 //! Which requests are traced.
 
-use crate::api::Call;
 use crate::api::table::APIS;
+use crate::api::{CONSOLE_CLIENT_ID, Call};
 use crate::faults::rules::{Part, choose};
 
 const FIELDS: [&str; 5] = ["api", "client-id", "group", "node", "topic"];
@@ -24,12 +24,13 @@ impl Filter {
         conditions.map(|text| Condition::parse(text)).collect::<Result<_, _>>().map(Self)
     }
 
-    /// By what is known apart from the body. Nodes' own requests would drown the rest, so they must be asked for.
+    /// By what is known apart from the body. klamm's own requests would drown the rest, so they must be asked for.
     pub(super) fn admits(&self, api: &str, call: &Call<'_>, is_from_a_node: bool) -> bool {
+        let is_own = is_from_a_node || call.client_id == CONSOLE_CLIENT_ID;
         self.allows("api", Some(api))
             && self.allows("client-id", Some(call.client_id))
             && self.allows("node", Some(&call.broker.node.node_id.to_string()))
-            && !(is_from_a_node && self.allows("client-id", None))
+            && !(is_own && self.allows("client-id", None))
     }
 
     pub(super) fn wants(&self, part: Part<'_>) -> bool {

@@ -7,7 +7,7 @@ use klamm_protocol::messages::incremental_alter_configs::*;
 use klamm_protocol::messages::list_groups::ListGroupsRequest;
 use klamm_tests::client::Connection;
 use klamm_tests::klamm;
-use klamm_tests::process::Process;
+use klamm_tests::process::{Process, get};
 use klamm_tests::workload::fetch_request;
 
 use super::write;
@@ -66,10 +66,13 @@ async fn conditions_narrow_it() -> Result<()> {
 }
 
 #[tokio::test]
-async fn nodes_are_traced_only_by_their_client_ids() -> Result<()> {
-    for (filter, is_shown) in [("api=Fetch", false), ("client-id=fetcher-0", true)] {
+async fn nodes_and_the_console_are_traced_only_by_their_client_ids() -> Result<()> {
+    for (filter, is_shown) in
+        [("client-id!=test", false), ("client-id=fetcher-0", true), ("client-id=klamm-console", true)]
+    {
         let (process, _) = start(&format!("--brokers 2 --topic t:1:2:min.insync.replicas=2 --trace {filter}")).await?;
         fill(&process.bootstrap).await?;
+        assert_eq!(get(&process.http, "/api/groups")?.0, 200);
         assert_eq!(!lines(&process).is_empty(), is_shown, "{}", process.log());
     }
     Ok(())
