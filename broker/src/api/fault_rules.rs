@@ -17,6 +17,8 @@ use crate::faults::rules::{Arrival, Cut, Name, Part, Rules, Verdict};
 
 /// A page that was left open must not use up the hits that a test counts on.
 pub(crate) const CONSOLE_CLIENT_ID: &str = "klamm-console";
+/// Nor must a scrape, for which a coordinator asks the leaders where their logs end.
+pub(crate) const LAG_READER_CLIENT_ID: &str = "lag-reader";
 
 /// What the rules have decided about a request.
 pub(super) struct Ruling<T> {
@@ -44,13 +46,16 @@ pub(crate) fn rule_apis() -> Vec<(&'static str, &'static [Name])> {
     APIS.iter().map(|api| (api.name, api.names)).collect()
 }
 
-/// Takes what the rules refuse out of the request. Nodes' own requests never meet a rule, and nor do the console's.
+/// Whether klamm itself has sent the request.
+pub(super) fn is_own(request: &impl Parts, call: &Call<'_>) -> bool {
+    [CONSOLE_CLIENT_ID, LAG_READER_CLIENT_ID].contains(&call.client_id) || request.is_from_a_node(call)
+}
+
+/// Takes what the rules refuse out of the request. klamm's own requests never meet a rule.
 #[cold]
 pub(super) fn judge<R: Parts>(rules: &Rules, call: &Call<'_>, request: &mut R) -> Ruling<R::Response> {
     let arrival = Arrival { api: R::NAME, names: R::NAMES, node: call.broker.node.node_id, client_id: call.client_id };
-    let Some(mut trial) =
-        rules.trial(&arrival).filter(|_| call.client_id != CONSOLE_CLIENT_ID && !request.is_from_a_node(call))
-    else {
+    let Some(mut trial) = rules.trial(&arrival).filter(|_| !is_own(request, call)) else {
         return Ruling::default();
     };
     if trial.needs_parts() {

@@ -95,6 +95,5 @@ mod push_telemetry;
 pub(crate) use call::Broker;
 use call::Call;
 pub(crate) use door::Door;
-pub(crate) use fault_rules::CONSOLE_CLIENT_ID;
-pub(crate) use fault_rules::rule_apis;
+pub(crate) use fault_rules::{CONSOLE_CLIENT_ID, LAG_READER_CLIENT_ID, rule_apis};
 use reply::{Answer, Reply};

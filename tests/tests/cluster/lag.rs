@@ -5,6 +5,7 @@ use klamm_protocol::Offset;
 use klamm_protocol::messages::offset_commit::*;
 use klamm_tests::client::{Client, eventually};
 
+use crate::faults::http::post;
 use crate::nodes::{BOTH, Nodes};
 use crate::requests::*;
 
@@ -28,6 +29,8 @@ async fn a_coordinator_asks_the_leader_and_goes_without_while_that_is_silent() -
     })
     .await?;
 
+    // What nodes ask each other meets no rule.
+    assert_eq!(post(nodes.process(leader), "rules", r#"{"api": "ListOffsets", "action": "drop"}"#)?.0, 200);
     let labels = format!(r#",group="{group}"{OF_FIRST}"#);
     nodes.await_metric(coordinator, "group_lag", &labels, 6).await?;
     nodes.process(leader).freeze();

@@ -1,7 +1,7 @@
 //! Which requests are traced.
 
+use crate::api::Call;
 use crate::api::table::APIS;
-use crate::api::{CONSOLE_CLIENT_ID, Call};
 use crate::faults::rules::{Part, choose};
 
 const FIELDS: [&str; 5] = ["api", "client-id", "group", "node", "topic"];
@@ -25,8 +25,7 @@ impl Filter {
     }
 
     /// By what is known apart from the body. klamm's own requests would drown the rest, so they must be asked for.
-    pub(super) fn admits(&self, api: &str, call: &Call<'_>, is_from_a_node: bool) -> bool {
-        let is_own = is_from_a_node || call.client_id == CONSOLE_CLIENT_ID;
+    pub(super) fn admits(&self, api: &str, call: &Call<'_>, is_own: bool) -> bool {
         self.allows("api", Some(api))
             && self.allows("client-id", Some(call.client_id))
             && self.allows("node", Some(&call.broker.node.node_id.to_string()))

@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use tracing::info;
 
 use super::Call;
+use super::fault_rules::is_own;
 use super::parts::{Parts, Sieve, topic_name};
 use super::reply::Retouch;
 use crate::faults::rules::{Part, Verdict};
@@ -37,7 +38,7 @@ pub(super) fn request<R: Parts>(
     correlation_id: i32,
     request: &mut R,
 ) -> Option<Traced> {
-    if !filter.admits(R::NAME, call, request.is_from_a_node(call)) {
+    if !filter.admits(R::NAME, call, is_own(request, call)) {
         return None;
     }
     let mut is_wanted = filter.wants(Part::default());
