@@ -21,7 +21,7 @@ unsupported() {
 ask() {
   local errors status
   while true; do
-    { errors=$(klamm "$@" --bootstrap-server "$server" 2>&1 >&3) && return || status=$?; } 3>&1
+    { errors=$(klamm "$1" --bootstrap-server "$server" "${@:2}" 2>&1 >&3) && return || status=$?; } 3>&1
     ((status == UNREACHABLE && SECONDS * 1000 < patience_ms)) || fail "${errors#klamm: }"
     sleep 0.2
   done

@@ -240,6 +240,9 @@ async fn the_tools_answer_as_health_checks_and_init_containers_expect() -> Resul
     assert_eq!([topics("--create --topic c").0, topics("--create --topic d --replication-factor 2").0], [0, 1]);
     assert_eq!(topics("--list --exclude-internal"), (0, "a.b\nc\n".into()));
     assert_eq!(topics("--list --topic 'a.*'"), (0, "a.b\n".into()));
+    assert_eq!(topics("--list --topic 'c, a.b'"), (0, "a.b\nc\n".into()));
+    assert_eq!([topics("--list --topic '['").0, topics("--create --topic e --topic f").0], [1, 1]);
+    assert_eq!([topics("--create --topic -g").0, topics("--delete --topic -g").0], [0, 0]);
     assert_eq!([topics("--describe --topic c").0, topics("--delete --topic c").0], [0, 0]);
     assert_eq!([topics("--describe --topic c").0, topics("--delete --topic c --if-exists").0], [1, 0]);
     assert_eq!(tool("kafka-cluster.sh cluster-id"), (0, format!("Cluster ID: {CLUSTER_ID}\n")));
