@@ -38,7 +38,7 @@ impl Door {
         let trace = trace.map_err(|reason| format!("bad filter in --trace ({}): {reason}", keys::TRACE.name()))?;
         let configured = usize::try_from(config.get(keys::QUEUED_MAX_REQUEST_BYTES)).ok();
         let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
-        let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config)));
+        let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config, env.clock.now())));
         let (broker, next_id) = (SetOnce::new(), 0.into());
         Ok(Arc::new(Self { incarnation, stats, faults, env, config, broker, trace, budget, next_id }))
     }

@@ -12,6 +12,8 @@ pub(crate) mod telemetry;
 
 use std::sync::atomic::AtomicUsize;
 
+use klamm_protocol::Timestamp;
+
 pub(crate) use self::figures::{Commit, GroupFigures, HeatFigures, OpenTransaction, RebalanceFigures, TopicCommits};
 pub(crate) use self::producers::{ProducerFigures, Producers};
 pub(crate) use self::production::{Produced, Seen, Timeline};
@@ -32,8 +34,8 @@ pub(crate) struct Stats {
 }
 
 impl Stats {
-    pub(crate) fn new(config: &BrokerConfig) -> Self {
-        let producers = Producers::new(config.get(keys::METRICS_MAX_CLIENTS) as usize);
+    pub(crate) fn new(config: &BrokerConfig, wall: Timestamp) -> Self {
+        let producers = Producers::new(config.get(keys::METRICS_MAX_CLIENTS) as usize, wall);
         Self { connections: 0.into(), requests: Requests::default(), producers, telemetry: Telemetry::new(config) }
     }
 

@@ -1,7 +1,9 @@
 //! What each producing client has sent to this node, by its client id.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use klamm_protocol::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -15,6 +17,8 @@ struct Table {
     /// Of those that have no place in the roster too.
     total: Produced,
     unlisted_requests: u64,
+    /// When a second of the wall clock began.
+    beat: Instant,
 }
 
 #[derive(Default)]
@@ -35,8 +39,14 @@ pub(crate) struct ProducerFigures {
 }
 
 impl Producers {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self(Mutex::new(Table { roster: Roster::new(capacity), total: Produced::default(), unlisted_requests: 0 }))
+    pub(super) fn new(capacity: usize, wall: Timestamp) -> Self {
+        let beat = Instant::now() - Duration::from_millis(wall.0.rem_euclid(1_000) as u64);
+        Self(Mutex::new(Table {
+            roster: Roster::new(capacity),
+            total: Produced::default(),
+            unlisted_requests: 0,
+            beat,
+        }))
     }
 
     pub(crate) fn count(
@@ -48,9 +58,10 @@ impl Producers {
     ) {
         let mut table = self.0.lock();
         table.total += produced;
+        let beat = table.beat;
         let Some(producer) = table.roster.enter(clipped(client_id), now) else { return table.unlisted_requests += 1 };
         producer.total += produced;
-        producer.timeline.add(produced, now);
+        producer.timeline.add(produced, beat, now);
         producer.unreplicated_topic = unreplicated_topic.or_else(|| producer.unreplicated_topic.take());
     }
 

@@ -113,16 +113,16 @@ impl<'a> Sum<&'a Self> for Produced {
 }
 
 impl Timeline {
-    pub(super) fn add(&mut self, produced: &Produced, now: Instant) {
+    /// Seconds count from `beat`. Nodes that share it agree on them, so a producer that goes from node to node looks steady.
+    pub(super) fn add(&mut self, produced: &Produced, beat: Instant, now: Instant) {
         match self.seconds.back_mut() {
             Some((start, sum)) if now < *start + SECOND => *sum += produced,
             _ => {
-                // Whole seconds after the first, so that a steady stream leaves no gaps.
-                let first = *self.first.get_or_insert(now);
+                self.first.get_or_insert(now);
                 if self.seconds.len() == KEPT_SECONDS {
                     self.seconds.pop_front();
                 }
-                self.seconds.push_back((first + Duration::from_secs((now - first).as_secs()), *produced));
+                self.seconds.push_back((beat + Duration::from_secs((now - beat).as_secs()), *produced));
             }
         }
     }
@@ -139,8 +139,8 @@ impl Timeline {
         let within = self.seconds.iter().filter(|(start, _)| end - *start < WINDOW);
         let (earliest, _) = within.clone().next()?;
         // The window takes in whole seconds, so it reaches back only to the start of one.
-        let skipped = (WINDOW - (end - *earliest)).as_secs().min((*earliest - self.first?).as_secs());
-        let span = end - *earliest + Duration::from_secs(skipped);
+        let reach = end - *earliest + Duration::from_secs((WINDOW - (end - *earliest)).as_secs());
+        let span = reach.min(end - self.first?);
         Some(within.map(|(_, produced)| produced).sum::<Produced>().over(span.max(SECOND)))
     }
 
@@ -170,7 +170,7 @@ mod tests {
 
     fn steady(start: Instant, times_ms: impl Iterator<Item = u64>, records: usize) -> Timeline {
         let mut timeline = Timeline::default();
-        times_ms.for_each(|ms| timeline.add(&request(records), start + Duration::from_millis(ms)));
+        times_ms.for_each(|ms| timeline.add(&request(records), start, start + Duration::from_millis(ms)));
         timeline
     }
 
@@ -211,12 +211,11 @@ mod tests {
     #[test]
     fn the_seconds_of_several_nodes_add_up() {
         let start = Instant::now();
-        let mut timeline = steady(start, (0..3_000).step_by(100), 1);
-        timeline.merge(steady(start, (1_200..3_000).step_by(200), 1));
+        let turns = |node| (0..3_000).step_by(100).filter(move |ms| ms / 700 % 2 == node);
+        let mut timeline = steady(start, turns(0), 1);
+        timeline.merge(steady(start, turns(1), 1));
         let history = timeline.history(start + Duration::from_millis(2_999));
-        assert_eq!(
-            Vec::from_iter(history.map(|(ago, seen)| (ago.as_secs(), seen.request_rate))),
-            [(2, 10.0), (1, 15.0)]
-        );
+        let rates = Vec::from_iter(history.map(|(ago, seen)| (ago.as_secs(), seen.request_rate)));
+        assert_eq!(rates, [(2, 10.0), (1, 10.0)]);
     }
 }
