@@ -46,9 +46,11 @@ impl<T> Default for Streamed<T> {
     }
 }
 
-impl<T: Clone + fmt::Debug> fmt::Debug for Streamed<T> {
+impl<T: fmt::Debug> fmt::Debug for Streamed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_vec().fmt(f)
+        let mut list = f.debug_list();
+        self.for_each(|item| _ = list.entry(item));
+        list.finish()
     }
 }
 
