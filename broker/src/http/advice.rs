@@ -27,7 +27,7 @@ async fn advice(State(observed): State<Observed>) -> Result<Json<Value>, JsonErr
 
 async fn clients(State(observed): State<Observed>) -> Result<Json<Value>, JsonError> {
     let now = Instant::now();
-    let clients = started(&observed)?.clients(now).into_iter().map(|(id, client)| {
+    let clients = started(&observed)?.look(move |it| it.clients(now)).await?.into_iter().map(|(id, client)| {
         let (reported_at, reported) = client.last_report().unzip();
         let idle_ms = client.last_request.or(reported_at).map(|at| millis(now - at));
         json!({ "client_id": id, "idle_ms": idle_ms, "seen": client.seen(), "reported": reported.unwrap_or_default() })
@@ -50,7 +50,8 @@ struct Past<T> {
 async fn history(State(observed): State<Observed>, Params(whose): Params<Whose>) -> Result<Json<Value>, JsonError> {
     let now = Instant::now();
     let unknown = || JsonError::new(StatusCode::NOT_FOUND, format!("no client {:?} has produced lately", whose.client));
-    let client = started(&observed)?.clients(now).remove(&whose.client).ok_or_else(unknown)?;
+    let client =
+        started(&observed)?.look(move |it| it.clients(now)).await?.remove(&whose.client).ok_or_else(unknown)?;
     let seen = client.timeline.history(now).map(|(ago, figures)| Past { ago_ms: millis(ago), figures });
     let reported = client.reports.iter().map(|(at, figures)| Past { ago_ms: millis(now - *at), figures });
     Ok(Json(json!({ "seen": Vec::from_iter(seen), "reported": Vec::from_iter(reported) })))

@@ -32,7 +32,7 @@ impl ClientFigures {
 }
 
 impl Observer {
-    /// Those that have produced, or reported as producers, in the last ten minutes.
+    /// Those that have produced, or reported as producers, in the last ten minutes. Blocking.
     pub(crate) fn clients(&self, now: Instant) -> BTreeMap<String, ClientFigures> {
         let mut clients = BTreeMap::<_, ClientFigures>::new();
         for broker in self.brokers() {
