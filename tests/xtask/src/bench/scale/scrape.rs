@@ -1,14 +1,14 @@
 //! What it costs to look at many partitions, each of which holds a record.
 
 use std::io::{self, Write};
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
 use super::partitions::ONE_RECORD_EACH;
 use crate::bench::generator::Run;
-use crate::bench::lab::{Broker, Lab, Node, output_of};
+use crate::bench::lab::{self, Broker, Lab, Node, output_of};
 use crate::bench::usage;
 use crate::bench::workload::{Figure, Trial, Workload};
 
@@ -16,19 +16,26 @@ pub(in crate::bench) const WORKLOAD: Workload = Workload::of_klamm("scrape", 5, 
 
 const TOPIC: &str = "wide";
 
+struct Filled {
+    node: Node,
+    http: SocketAddr,
+}
+
 fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
     let filled = |partitions| {
-        let node = lab.start(broker, &[])?;
+        let node = lab.launch(broker, lab::free_address()?, &[], &[])?;
+        let ready = node.process.line_with("klamm ready")?;
+        let http = ready.trim_end().rsplit_once("http=").context("no HTTP address")?.1.parse()?;
         Run::on(lab, &node, &format!("--keep {TOPIC} --partitions {partitions} {ONE_RECORD_EACH}"))?;
-        anyhow::Ok(node)
+        anyhow::Ok(Filled { node, http })
     };
     let (million, tenth) = (filled("1M")?, filled("100k")?);
     let read = filled("1M")?;
     let reset =
-        ["group", "reset", "readers", "--to", "start", "--topic", TOPIC, "--bootstrap-server", &read.bootstrap()];
+        ["group", "reset", "readers", "--to", "start", "--topic", TOPIC, "--bootstrap-server", &read.node.bootstrap()];
     output_of(lab.klamm().args(reset))?;
     Ok(Box::new(move || {
-        usage::await_quiet(&[&million.process, &read.process, &tenth.process])?;
+        usage::await_quiet(&[&million, &read, &tenth].map(|it| &it.node.process))?;
         let mut figures = Vec::new();
         for (node, title, path) in [
             (&million, "1,000,000 partitions: default scrape", "/metrics"),
@@ -43,9 +50,8 @@ fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
     }))
 }
 
-fn get(node: &Node, title: &str, path: &str) -> Result<[Figure; 3]> {
-    let ready = node.process.line_with("klamm ready")?;
-    let mut stream = TcpStream::connect(ready.trim_end().rsplit_once("http=").context("no HTTP address")?.1)?;
+fn get(Filled { node, http }: &Filled, title: &str, path: &str) -> Result<[Figure; 3]> {
+    let mut stream = TcpStream::connect(http)?;
     usage::forget_peak(&node.process)?;
     let (before, began) = (usage::resident_mib(&node.process)?, Instant::now());
     stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
