@@ -12,7 +12,7 @@ use super::connection::Connection;
 use super::door::Door;
 use crate::config::{self, keys};
 use crate::env::{Listener, Socket};
-use crate::net::ConnectionId;
+use crate::net::{ConnectionId, Principal};
 
 /// An accept fails when descriptors have run out, and trying again at once would only spin.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
@@ -59,7 +59,8 @@ impl Door {
         }
 
         let id = ConnectionId(self.next_id.fetch_add(1, Ordering::Relaxed));
-        let peer = Peer { id, listener: listener.clone(), local, remote, software: Arc::default() };
+        let principal = Principal::anonymous();
+        let peer = Peer { id, listener: listener.clone(), local, remote, principal, software: Arc::default() };
         let connection = Connection::new(self.clone(), peer, socket);
         let door = self.clone();
         self.stats.connections.fetch_add(1, Ordering::Relaxed);

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
-use crate::net::{ConnectionId, ControllerLink};
+use crate::net::{ConnectionId, ControllerLink, Principal};
 use crate::replica::{Replicas, View};
 use crate::stats::Stats;
 use crate::stats::telemetry::{Client, Software};
@@ -36,6 +36,7 @@ pub(super) struct Peer {
     /// The address that the connection arrived on.
     pub local: SocketAddr,
     pub remote: SocketAddr,
+    pub principal: Principal,
     /// What the client first said of itself in ApiVersions.
     pub software: Arc<OnceLock<Software>>,
 }

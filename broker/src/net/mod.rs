@@ -7,6 +7,7 @@ mod controller;
 mod inbox;
 mod outbox;
 mod peers;
+mod principal;
 #[cfg(target_os = "linux")]
 mod sendfile;
 mod transport;
@@ -18,6 +19,7 @@ pub(crate) use controller::ControllerLink;
 pub(crate) use inbox::Inbox;
 pub(crate) use outbox::Outbox;
 pub(crate) use peers::Peers;
+pub(crate) use principal::Principal;
 pub(crate) use transport::QuorumTransport;
 
 /// One client connection, among all that a node has had since it started.

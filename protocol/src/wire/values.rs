@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{DecodeError, Nullable, Reader, Width, Wire, Writer};
 
-macro_rules! integers {
+macro_rules! numbers {
     ($($type:ty),*) => {$(
         impl Wire for $type {
             #[inline]
@@ -20,7 +20,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i8, i16, i32, i64, u8, u16, u32, u64);
+numbers!(i8, i16, i32, i64, u8, u16, u32, u64, f64);
 
 impl Wire for bool {
     #[inline]

@@ -69,7 +69,7 @@ fn declare(name: &str, fields: &[Field], declarations: &mut Vec<Declaration>) {
 
 fn line(field: &Field) -> String {
     let tag = field.tag.map(|tag| format!("#{tag} ")).unwrap_or_default();
-    let name = field.name.to_snake_case();
+    let name = if field.name == "Match" { "r#match".into() } else { field.name.to_snake_case() };
     let versions = field.versions.or(field.tagged_versions);
     let first = versions.and_then(|versions| versions.first).unwrap_or_default();
     let last = versions.and_then(|versions| versions.last).map(|last| format!("={last}")).unwrap_or_default();
@@ -126,6 +126,7 @@ fn element_type<'a>(kind: &'a str, field: &Field) -> &'a str {
         "int16" => "i16",
         "int32" => "i32",
         "int64" => "i64",
+        "float64" => "f64",
         "uuid" => "Uuid",
         "string" => "String",
         "bytes" => "Bytes",

@@ -13,14 +13,15 @@ use spec::Jars;
 
 /// The APIs that klamm speaks.
 const APIS: &str = "\
-    AddOffsetsToTxn AddPartitionsToTxn AlterConfigs AlterPartitionReassignments AlterReplicaLogDirs ApiVersions \
-    ConsumerGroupDescribe ConsumerGroupHeartbeat CreateAcls CreatePartitions CreateTopics DeleteAcls DeleteGroups \
-    DeleteRecords DeleteTopics DescribeAcls DescribeCluster DescribeConfigs DescribeGroups DescribeLogDirs \
-    DescribeProducers DescribeQuorum DescribeTopicPartitions DescribeTransactions ElectLeaders EndTxn Fetch \
-    FindCoordinator GetTelemetrySubscriptions Heartbeat IncrementalAlterConfigs InitProducerId JoinGroup LeaveGroup \
-    ListConfigResources ListGroups ListOffsets ListPartitionReassignments ListTransactions Metadata OffsetCommit \
-    OffsetDelete OffsetFetch OffsetForLeaderEpoch Produce PushTelemetry SyncGroup TxnOffsetCommit UnregisterBroker \
-    UpdateFeatures WriteTxnMarkers";
+    AddOffsetsToTxn AddPartitionsToTxn AlterClientQuotas AlterConfigs AlterPartitionReassignments \
+    AlterReplicaLogDirs AlterUserScramCredentials ApiVersions ConsumerGroupDescribe ConsumerGroupHeartbeat CreateAcls \
+    CreatePartitions CreateTopics DeleteAcls DeleteGroups DeleteRecords DeleteTopics DescribeAcls \
+    DescribeClientQuotas DescribeCluster DescribeConfigs DescribeGroups DescribeLogDirs DescribeProducers \
+    DescribeQuorum DescribeTopicPartitions DescribeTransactions DescribeUserScramCredentials ElectLeaders EndTxn \
+    Fetch FindCoordinator GetTelemetrySubscriptions Heartbeat IncrementalAlterConfigs InitProducerId JoinGroup \
+    LeaveGroup ListConfigResources ListGroups ListOffsets ListPartitionReassignments ListTransactions Metadata \
+    OffsetCommit OffsetDelete OffsetFetch OffsetForLeaderEpoch Produce PushTelemetry SaslAuthenticate SaslHandshake \
+    SyncGroup TxnOffsetCommit UnregisterBroker UpdateFeatures WriteTxnMarkers";
 
 /// Messages that travel inside others, by the module that they go to.
 const EMBEDDED: &[(&str, &[&str])] = &[
