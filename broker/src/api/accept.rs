@@ -12,7 +12,7 @@ use super::connection::Connection;
 use super::door::Door;
 use crate::config::{self, keys};
 use crate::env::{Listener, Socket};
-use crate::net::{ConnectionId, Principal};
+use crate::net::{Admitted, ConnectionId, Gate};
 
 /// An accept fails when descriptors have run out, and trying again at once would only spin.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
@@ -23,12 +23,13 @@ impl Door {
     pub(crate) async fn accept(
         self: Arc<Self>,
         listener: Arc<config::Listener>,
+        gate: Arc<Gate>,
         is_for_followers: bool,
         socket: Box<dyn Listener>,
     ) {
         loop {
             let accepted = socket.accept().await;
-            if let Err(cause) = accepted.and_then(|socket| self.admit(&listener, is_for_followers, socket)) {
+            if let Err(cause) = accepted.and_then(|socket| self.admit(&listener, &gate, is_for_followers, socket)) {
                 // A client that has left already is nobody's fault.
                 if !matches!(cause.kind(), io::ErrorKind::NotConnected | io::ErrorKind::ConnectionAborted) {
                     warn!("listener {} cannot take a connection: {cause}", listener.name);
@@ -41,6 +42,7 @@ impl Door {
     fn admit(
         self: &Arc<Self>,
         listener: &Arc<config::Listener>,
+        gate: &Arc<Gate>,
         is_for_followers: bool,
         socket: Box<dyn Socket>,
     ) -> io::Result<()> {
@@ -59,15 +61,15 @@ impl Door {
         }
 
         let id = ConnectionId(self.next_id.fetch_add(1, Ordering::Relaxed));
-        let principal = Principal::anonymous();
-        let peer = Peer { id, listener: listener.clone(), local, remote, principal, software: Arc::default() };
-        let connection = Connection::new(self.clone(), peer, socket);
-        let door = self.clone();
+        let (door, listener, gate) = (self.clone(), listener.clone(), gate.clone());
         self.stats.connections.fetch_add(1, Ordering::Relaxed);
         self.env.spawn(async move {
-            let closed_by = connection.serve().await;
-            if let Some(broker) = door.broker.get() {
-                broker.groups.connection_closed(id, closed_by);
+            if let Some(Admitted { socket, principal }) = gate.pass(socket).await {
+                let peer = Peer { id, listener, local, remote, principal, software: Arc::default() };
+                let closed_by = Connection::new(door.clone(), peer, socket).serve().await;
+                if let Some(broker) = door.broker.get() {
+                    broker.groups.connection_closed(id, closed_by);
+                }
             }
             door.stats.connections.fetch_sub(1, Ordering::Relaxed);
         });

@@ -17,11 +17,12 @@ use klamm_protocol::{ErrorCode, NodeId};
 use parking_lot::Mutex;
 
 use super::{Address, Retries, Unreachable, connect, judge, within};
-use crate::net::Client;
+use crate::net::{Client, Dialer};
 
 /// A cluster of any make, as a client sees it. It connects on first use, and its clones share their connections.
 #[derive(Clone)]
 pub(crate) struct Kafka {
+    dialer: Dialer,
     client_id: &'static str,
     /// How long one call goes on trying after setbacks.
     pub(super) patience: Duration,
@@ -40,9 +41,9 @@ struct State {
 pub(super) type Brokers = BTreeMap<NodeId, Address>;
 
 impl Kafka {
-    pub(crate) fn new(bootstrap: Vec<Address>, client_id: &'static str, patience: Duration) -> Self {
+    pub(crate) fn new(dialer: Dialer, bootstrap: Vec<Address>, client_id: &'static str, patience: Duration) -> Self {
         let state = State { known: bootstrap, has_answered: false, idle: BTreeMap::new() };
-        Self { client_id, patience, detours: Arc::default(), state: Arc::new(Mutex::new(state)) }
+        Self { dialer, client_id, patience, detours: Arc::default(), state: Arc::new(Mutex::new(state)) }
     }
 
     /// Reaches these brokers at these addresses, whatever they advertise.
@@ -113,7 +114,7 @@ impl Kafka {
     }
 
     async fn open(&self, addresses: &[Address]) -> Result<(Address, Client)> {
-        let (address, mut client) = connect(addresses, self.client_id, self.reply_limit()).await?;
+        let (address, mut client) = connect(&self.dialer, addresses, self.client_id, self.reply_limit()).await?;
         // The last versions that ask about one group, and about topics by name. Every broker offers these APIs.
         client.cap_version::<FindCoordinatorRequest>(3);
         client.cap_version::<OffsetFetchRequest>(7);

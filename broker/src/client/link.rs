@@ -9,8 +9,7 @@ use tokio::time::timeout;
 
 use super::Setback;
 use crate::config::split_host_port;
-use crate::env::Tcp;
-use crate::net::Client;
+use crate::net::{Client, Dialer};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Address {
@@ -41,6 +40,7 @@ impl Serialize for Address {
 
 /// Connects to the first of `addresses` that answers as a broker within `limit`, and says which that was.
 pub(crate) async fn connect<'a>(
+    dialer: &Dialer,
     addresses: &'a [Address],
     client_id: &str,
     limit: Duration,
@@ -48,7 +48,7 @@ pub(crate) async fn connect<'a>(
     let mut tried = Vec::new();
     for address in addresses {
         let connecting = async {
-            let mut client = Client::connect(&Tcp, &address.host, address.port, client_id.into()).await?;
+            let mut client = Client::connect(dialer, &address.host, address.port, client_id.into()).await?;
             client.negotiate().await.map(|()| client)
         };
         match within(limit, connecting).await {

@@ -131,11 +131,12 @@ pub(super) fn find(name: &str) -> Option<Setting> {
     keys::broker_row(name).copied().or_else(|| inert::find(name)).or_else(|| for_one_listener(name))
 }
 
-/// `listener.name.LISTENER.[MECHANISM.]SETTING` gives one listener its own value. None has an effect here.
+/// `listener.name.LISTENER.[MECHANISM.]SETTING` gives one listener its own value.
 fn for_one_listener(name: &str) -> Option<Setting> {
     let rest = name.strip_prefix("listener.name.")?;
     let mut suffixes = rest.match_indices('.').take(2).map(|(dot, _)| &rest[dot + 1..]);
-    suffixes.find_map(|suffix| keys::broker_row(suffix).copied().or_else(|| inert::find(suffix))).map(Setting::inert)
+    let setting = suffixes.find_map(|suffix| keys::broker_row(suffix).copied().or_else(|| inert::find(suffix)))?;
+    Some(if setting.per_listener { setting } else { setting.inert() })
 }
 
 /// Reads a broker setting's value. One of an unknown name is kept as it is, since Kafka keeps those for its plug-ins.

@@ -5,12 +5,15 @@ use std::{fs, io};
 
 use klamm_protocol::NodeId;
 
-use super::{Advertised, BindAddress, ConfigError, Listener, NodeConfig, QuorumConfig, Settings, keys, value::Value};
+use super::{
+    Advertised, BindAddress, ConfigError, Listener, NodeConfig, Protocol, QuorumConfig, Settings, keys, value::Value,
+};
 
 const MAX_BROKERS: u16 = 64;
 /// Further nodes are brokers only, since more voters would make the quorum slower and no safer.
 const MAX_VOTERS: u16 = 5;
 const COUNT_FILE: &str = "brokers";
+const FOR_QUORUM: &str = "CONTROLLER";
 const FOR_FOLLOWERS: &str = "KLAMM_FOLLOWERS";
 
 impl Settings {
@@ -62,14 +65,17 @@ fn sibling(first: &NodeConfig, index: u16, count: u16) -> Option<NodeConfig> {
         node.broker = node.broker.with_static([name]);
     }
     let is_controller = index < MAX_VOTERS;
-    let listener = is_controller.then(|| private_listener("CONTROLLER"));
+    let listener = is_controller.then(|| private_listener(FOR_QUORUM));
+    node.security.controller_listener = FOR_QUORUM.into();
+    node.security.protocols.remove(FOR_QUORUM);
     node.quorum = QuorumConfig { is_controller, controllers: Vec::new(), listener, companions: count.into() };
     Some(node.described(count.into()))
 }
 
 fn private_listener(name: &str) -> Listener {
     let addresses = vec![BindAddress { ip: Ipv4Addr::LOCALHOST.into(), optional: false }];
-    Listener { name: name.into(), addresses, port: 0, advertised: Advertised::default() }
+    let advertised = Advertised::default();
+    Listener { name: name.into(), protocol: Protocol::Plaintext, is_private: false, addresses, port: 0, advertised }
 }
 
 /// Notes how many nodes share a data directory. Their own directories do not tell, since one may have been wiped.

@@ -79,16 +79,15 @@ settings! {
     LISTENERS: Vec<String> = fixed("listeners").default("PLAINTEXT://localhost:9092");
     /// What each listener's clients are told to connect to. Unset, it is the address that they reached.
     ADVERTISED_LISTENERS: Option<Vec<String>> = fixed("advertised.listeners");
-    /// Each listener's protocol, as `NAME:PROTOCOL`. Those in use must be `PLAINTEXT`.
+    /// Each listener's protocol, as `NAME:PROTOCOL`.
     LISTENER_SECURITY_PROTOCOL_MAP: String = fixed("listener.security.protocol.map")
         .default("SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT");
     /// The listeners that belong to the controller. The first is opened, for the other nodes.
     CONTROLLER_LISTENER_NAMES: Vec<String> = fixed("controller.listener.names").default("");
-    /// The listener from which followers fetch. Unset, it is `PLAINTEXT`, or else the first.
+    /// The listener from which followers fetch. Unset, it is the one named by the next setting, or else the first.
     INTER_BROKER_LISTENER_NAME: Option<String> = fixed("inter.broker.listener.name");
-    /// The protocol between nodes.
-    SECURITY_INTER_BROKER_PROTOCOL: String =
-        fixed("security.inter.broker.protocol").default("PLAINTEXT").one_of(&["PLAINTEXT"]);
+    /// The protocol of the listener from which followers fetch.
+    SECURITY_INTER_BROKER_PROTOCOL: String = fixed("security.inter.broker.protocol").default("PLAINTEXT");
     /// Where the HTTP port listens.
     HTTP_HOST: String = fixed("klamm.http.host").default("localhost");
     /// The HTTP port. Left at its default, it gives way to a free one when taken.

@@ -1,9 +1,11 @@
 //! From Kafka's listener settings and our flags to the sockets that a node opens, and what each one advertises.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 
 use super::{
-    Advertised, BindAddress, BrokerConfig, ConfigError, Settings,
+    Advertised, BindAddress, BrokerConfig, ConfigError, NodeSecurity, Protocol, Settings,
     address::{bind_addresses, is_wildcard, split_host_port},
     keys,
     value::split_list,
@@ -13,6 +15,10 @@ use super::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Listener {
     pub name: String,
+    pub protocol: Protocol,
+    /// Whether only the nodes of this process get in, which prove it with a key that never leaves its memory.
+    #[allow(dead_code)]
+    pub is_private: bool,
     /// Never empty. All are bound on one port.
     pub addresses: Vec<BindAddress>,
     /// 0 asks for a free port.
@@ -69,6 +75,7 @@ pub(super) struct ListenerSettings<'a> {
     bound: Vec<Endpoint>,
     advertised: Vec<Endpoint>,
     controller_names: Vec<String>,
+    protocols: BTreeMap<String, Protocol>,
 }
 
 impl<'a> ListenerSettings<'a> {
@@ -83,16 +90,25 @@ impl<'a> ListenerSettings<'a> {
             let on_every_interface = |endpoint: &Endpoint| Endpoint { host: String::new(), ..endpoint.clone() };
             (advertised_key, advertised.iter().map(on_every_interface).collect())
         };
-        let controller_names =
+        let controller_names: Vec<_> =
             config.get(keys::CONTROLLER_LISTENER_NAMES).iter().map(|name| name.to_uppercase()).collect();
-        Ok(Self { settings, config, bound_key, bound, advertised, controller_names })
+        let map = keys::LISTENER_SECURITY_PROTOCOL_MAP;
+        let (map_key, is_mapped) = (map.name(), settings.is_given(&map));
+        let mut protocols = protocols(&config.get(map)).map_err(|reason| settings.refuse(map_key, reason))?;
+        // As in Kafka, the controllers' protocol goes without saying only where nothing is secured.
+        let is_secured = |it: &Endpoint| protocols.get(&it.name).is_some_and(|it| *it != Protocol::Plaintext);
+        if !is_mapped && !bound.iter().any(is_secured) {
+            controller_names.iter().for_each(|name| _ = protocols.entry(name.clone()).or_insert(Protocol::Plaintext));
+        }
+        Ok(Self { settings, config, bound_key, bound, advertised, controller_names, protocols })
     }
 
     /// The client listeners, in the order given.
     pub(super) fn resolve(&self) -> Result<Vec<Listener>, ConfigError> {
-        self.check_protocols()?;
+        self.bound.iter().try_for_each(|endpoint| self.protocol(endpoint).map(drop))?;
         self.check_names()?;
         self.check_ports()?;
+        self.check_protocol_between_brokers()?;
         self.clients().enumerate().map(|(index, endpoint)| self.listener(endpoint, index == 0)).collect()
     }
 
@@ -100,6 +116,15 @@ impl<'a> ListenerSettings<'a> {
     pub(super) fn controller(&self) -> Result<Option<Listener>, ConfigError> {
         let endpoint = self.bound.iter().find(|endpoint| self.controller_names.first() == Some(&endpoint.name));
         endpoint.map(|endpoint| self.listener(endpoint, false)).transpose()
+    }
+
+    pub(super) fn security(&self) -> NodeSecurity {
+        let controller_listener = self.controller_names.first().cloned().unwrap_or_default();
+        NodeSecurity {
+            protocols: self.protocols.clone(),
+            settings: Arc::new(self.settings.clone()),
+            controller_listener,
+        }
     }
 
     /// Those that are bound or advertised.
@@ -137,27 +162,33 @@ impl<'a> ListenerSettings<'a> {
             }
             (None, None) => Advertised::default(),
         };
-        Ok(Listener { name: endpoint.name.clone(), addresses, port, advertised })
+        let (name, protocol) = (endpoint.name.clone(), self.protocol(endpoint)?);
+        Ok(Listener { name, protocol, is_private: false, addresses, port, advertised })
     }
 
-    fn check_protocols(&self) -> Result<(), ConfigError> {
-        let map_key = keys::LISTENER_SECURITY_PROTOCOL_MAP.name();
-        let mapped = self.settings.is_given(&keys::LISTENER_SECURITY_PROTOCOL_MAP);
-        let protocols = protocols(&self.config.get(keys::LISTENER_SECURITY_PROTOCOL_MAP))
-            .map_err(|reason| self.settings.refuse(map_key, reason))?;
-        for endpoint @ Endpoint { name, .. } in &self.bound {
-            let protocol =
-                protocols.iter().find(|(listener, _)| listener == name).map(|(_, protocol)| protocol.as_str());
-            let reason = match protocol {
-                Some("PLAINTEXT") => continue,
-                None if !mapped && self.is_controller(endpoint) => continue,
-                Some(protocol) => format!("the listener {name:?} uses {protocol:?}, and klamm serves only PLAINTEXT"),
-                None => format!(
-                    "the listener {name:?} has no protocol; add {name}:PLAINTEXT to {map_key} \
-                     and, if it is the controller's, name it in controller.listener.names"
-                ),
-            };
-            return Err(self.settings.refuse(self.bound_key, reason));
+    fn protocol(&self, Endpoint { name, .. }: &Endpoint) -> Result<Protocol, ConfigError> {
+        self.protocols.get(name).copied().ok_or_else(|| {
+            self.refuse(&format!(
+                "the listener {name:?} has no protocol; add {name}:PLAINTEXT, or another, to {} \
+                 and, if it is the controller's, name it in controller.listener.names",
+                keys::LISTENER_SECURITY_PROTOCOL_MAP.name()
+            ))
+        })
+    }
+
+    /// Whoever asks for a protocol between brokers must not silently get another.
+    fn check_protocol_between_brokers(&self) -> Result<(), ConfigError> {
+        let key = keys::SECURITY_INTER_BROKER_PROTOCOL;
+        let (name, is_given) = (key.name(), self.settings.is_given(&key));
+        let wanted = Protocol::parse(&self.config.get(key)).map_err(|reason| self.settings.refuse(name, reason))?;
+        let listener = self.config.between_brokers();
+        let found = self.clients().find(|client| client.name == listener).and_then(|it| self.protocols.get(&it.name));
+        if is_given && self.clients().next().is_some() && found != Some(&wanted) {
+            let reason = format!(
+                "there is no listener {listener:?} that uses {wanted}; remove the setting, and name a listener in {}",
+                keys::INTER_BROKER_LISTENER_NAME.name()
+            );
+            return Err(self.settings.refuse(name, reason));
         }
         Ok(())
     }
@@ -186,6 +217,14 @@ impl<'a> ListenerSettings<'a> {
     }
 }
 
+impl BrokerConfig {
+    /// The name of the listener from which followers fetch, if there is one of that name.
+    pub(super) fn between_brokers(&self) -> String {
+        let named = self.get(keys::INTER_BROKER_LISTENER_NAME);
+        named.unwrap_or_else(|| self.get(keys::SECURITY_INTER_BROKER_PROTOCOL)).to_uppercase()
+    }
+}
+
 fn endpoints(items: &[String]) -> Result<Vec<Endpoint>, String> {
     let mut endpoints: Vec<Endpoint> = Vec::new();
     for item in items.iter().filter(|item| !item.is_empty()) {
@@ -199,10 +238,10 @@ fn endpoints(items: &[String]) -> Result<Vec<Endpoint>, String> {
 }
 
 /// Pairs of a listener's name and its protocol.
-fn protocols(map: &str) -> Result<Vec<(String, String)>, String> {
+fn protocols(map: &str) -> Result<BTreeMap<String, Protocol>, String> {
     let pair = |item: &String| {
         let (name, protocol) = item.split_once(':').ok_or_else(|| format!("expected NAME:PROTOCOL, found {item:?}"))?;
-        Ok((name.trim().to_uppercase(), protocol.trim().to_uppercase()))
+        Ok((name.trim().to_uppercase(), Protocol::parse(protocol)?))
     };
     split_list(map).iter().filter(|item| !item.is_empty()).map(pair).collect()
 }

@@ -16,6 +16,7 @@ mod listeners;
 mod node;
 mod notices;
 mod quorum;
+mod security;
 mod setting;
 mod settings;
 #[cfg(test)]
@@ -38,5 +39,6 @@ pub(crate) use self::{
     listeners::Listener,
     node::{HttpConfig, NodeConfig},
     quorum::QuorumConfig,
+    security::{NodeSecurity, Protocol, Security},
     topic::{TopicConfig, validate_topic_overrides},
 };

@@ -9,7 +9,7 @@ use klamm_raft::metadata::{CONSUMER_OFFSETS, Endpoint, TRANSACTION_STATE};
 use tracing::{info, warn};
 
 use super::{
-    BindAddress, BrokerConfig, ConfigError, Listener, QuorumConfig, Settings, TopicSpec,
+    BindAddress, BrokerConfig, ConfigError, Listener, NodeSecurity, QuorumConfig, Settings, TopicSpec,
     address::{bind_addresses, host_of},
     keys,
     listeners::ListenerSettings,
@@ -30,6 +30,7 @@ pub(crate) struct NodeConfig {
     /// For clients: none on a node that is only a controller. The first is the bootstrap address.
     pub listeners: Vec<Listener>,
     pub quorum: QuorumConfig,
+    pub security: NodeSecurity,
     /// Their names and overrides have been checked.
     pub topics: Vec<TopicSpec>,
     /// The start-up settings, before any dynamic one. It also says whether the node is strict.
@@ -107,7 +108,7 @@ impl NodeConfig {
     /// Where the other nodes reach each client listener. The one for followers comes first.
     pub(crate) fn endpoints(&self) -> Vec<Endpoint> {
         let mut endpoints: Vec<_> = self.listeners.iter().map(|listener| self.endpoint(listener)).collect();
-        let for_followers = self.broker.get(keys::INTER_BROKER_LISTENER_NAME).unwrap_or_else(|| "PLAINTEXT".into());
+        let for_followers = self.broker.between_brokers();
         endpoints.sort_by_key(|endpoint| !endpoint.listener.eq_ignore_ascii_case(&for_followers));
         endpoints
     }
@@ -140,7 +141,8 @@ impl Settings {
 
         let (cluster_id, rack) = (broker.get(keys::CLUSTER_ID).map(ClusterId), broker.get(keys::BROKER_RACK));
         let combined_voters = if quorum.is_controller { quorum.controllers.len() } else { 0 };
-        let node = NodeConfig { node_id, cluster_id, rack, data_dir, listeners, quorum, topics, broker };
+        let security = listener_settings.security();
+        let node = NodeConfig { node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
         Ok(node.described(combined_voters))
     }
 

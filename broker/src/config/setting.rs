@@ -47,6 +47,8 @@ pub(super) struct Setting {
     pub inert: bool,
     /// Left out of DescribeConfigs unless set, like Kafka's internal settings.
     pub hidden: bool,
+    /// Whether `listener.name.NAME.` before its name has an effect.
+    pub per_listener: bool,
     pub help: &'static str,
 }
 
@@ -72,6 +74,7 @@ impl Setting {
             fallback: None,
             inert: false,
             hidden: false,
+            per_listener: false,
             help: "",
         }
     }
@@ -110,6 +113,11 @@ impl Setting {
 
     pub(super) const fn hidden(self) -> Self {
         Self { hidden: true, ..self }
+    }
+
+    #[allow(dead_code)]
+    pub(super) const fn per_listener(self) -> Self {
+        Self { per_listener: true, ..self }
     }
 
     pub(super) fn default_text(&self, strict: bool) -> Option<&'static str> {

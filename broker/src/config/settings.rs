@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    fmt,
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
@@ -12,7 +13,12 @@ use encoding_rs::UTF_8;
 use java_properties::{LineContent, PropertiesIter};
 
 use super::{
-    Advertised, ConfigError, TopicSpec, error::Origin, keys, setting::Key, value::Typed, variables::setting_name,
+    Advertised, ConfigError, TopicSpec, broker,
+    error::Origin,
+    keys,
+    setting::Key,
+    value::{Kind, Typed},
+    variables::setting_name,
 };
 
 /// A larger file is something else, named by mistake.
@@ -37,10 +43,17 @@ pub struct Settings {
     pub(super) brokers: Option<u16>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(super) struct Given {
     pub text: String,
     pub origin: Origin,
+}
+
+impl fmt::Debug for Given {
+    /// The text may be a password.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({})", self.origin)
+    }
 }
 
 impl Settings {
@@ -157,7 +170,8 @@ impl Settings {
             Some(given) => (Some(given.text.as_str()), &given.origin),
             None => (keys::broker_row(name).and_then(|row| row.default_text(self.strict)), &Origin::Default),
         };
-        let value = value.unwrap_or_default().into();
+        let is_secret = broker::find(name).is_some_and(|setting| setting.kind == Kind::Password);
+        let value = value.map(|value| if is_secret { "[hidden]" } else { value }).unwrap_or_default().into();
         ConfigError::Setting { key: name.into(), value, origin: origin.to_string(), reason: reason.into() }
     }
 }

@@ -126,8 +126,14 @@ typed! {
     i64: Long, Value::Integer(number) => Some(*number);
     f64: Double, Value::Double(number) => Some(*number);
     String: String, Value::Text(text) => Some(text.clone());
+    Password: Password, Value::Text(text) => Some(Password(text.clone()));
     Vec<String>: List, Value::List(items) => Some(items.clone());
 }
+
+/// A password, a key or the like. It does not print.
+#[derive(Clone)]
+#[allow(dead_code)]
+pub(crate) struct Password(pub String);
 
 /// A setting that may be left unset. An empty string counts as unset, since variables cannot say it otherwise.
 impl<T: Typed> Typed for Option<T> {

@@ -11,8 +11,8 @@ use klamm_protocol::wire::{Reader, Writer};
 use klamm_raft::metadata::Broker;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 
-use super::{Budget, Inbox};
-use crate::env::{Network, Socket};
+use super::{Budget, Dialer, Dialers, Inbox};
+use crate::env::Socket;
 
 pub(crate) struct Client {
     id: String,
@@ -34,8 +34,8 @@ struct Unsent {
 
 impl Client {
     /// It sends the newest versions, which another klamm knows too.
-    pub(crate) async fn connect(network: &dyn Network, host: &str, port: u16, id: String) -> io::Result<Self> {
-        let (socket, write_half) = tokio::io::split(network.connect(host, port).await?);
+    pub(crate) async fn connect(dialer: &Dialer, host: &str, port: u16, id: String) -> io::Result<Self> {
+        let (socket, write_half) = tokio::io::split(dialer.dial(host, port).await?);
         let unsent = Unsent { socket: write_half, writer: Writer::new(), written_bytes: 0 };
         // A reply is as large as its request allowed, so it needs no budget.
         let inbox = Inbox::new(i32::MAX as usize, Budget::new(usize::MAX));
@@ -43,9 +43,9 @@ impl Client {
     }
 
     /// A broker lists first the endpoint that is meant for the others.
-    pub(crate) async fn connect_to(network: &dyn Network, broker: &Broker, id: String) -> io::Result<Self> {
+    pub(crate) async fn connect_to(dialers: &Dialers, broker: &Broker, id: String) -> io::Result<Self> {
         let endpoint = broker.endpoints.first().ok_or_else(|| io::Error::other("the broker has no listener"))?;
-        Self::connect(network, &endpoint.host, endpoint.port, id).await
+        Self::connect(&dialers.to(&endpoint.listener)?, &endpoint.host, endpoint.port, id).await
     }
 
     /// Lowers the versions to those of a broker of any kind.
@@ -119,6 +119,6 @@ impl Unsent {
         }
         self.writer.clear();
         self.written_bytes = 0;
-        Ok(())
+        self.socket.flush().await
     }
 }

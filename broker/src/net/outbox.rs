@@ -40,7 +40,7 @@ impl Outbox {
         }
         socket.write_all(&bytes[sent..]).await?;
         self.writer.clear();
-        Ok(())
+        socket.flush().await
     }
 }
 

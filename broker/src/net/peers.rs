@@ -10,14 +10,13 @@ use klamm_raft::metadata::{Broker, BrokerEpoch};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::Client;
-use crate::env::Network;
+use super::{Client, Dialers};
 
 /// To one broker. Further requests wait for one of them.
 const MAX_CONNECTIONS: usize = 32;
 
 pub(crate) struct Peers {
-    network: Arc<dyn Network>,
+    dialers: Arc<Dialers>,
     client_id: &'static str,
     pools: Mutex<BTreeMap<NodeId, Arc<Pool>>>,
 }
@@ -30,8 +29,8 @@ struct Pool {
 }
 
 impl Peers {
-    pub(crate) fn new(network: Arc<dyn Network>, client_id: &'static str) -> Self {
-        Self { network, client_id, pools: Mutex::default() }
+    pub(crate) fn new(dialers: Arc<Dialers>, client_id: &'static str) -> Self {
+        Self { dialers, client_id, pools: Mutex::default() }
     }
 
     /// Cancelling it closes the connection.
@@ -41,7 +40,7 @@ impl Peers {
         let idle = pool.idle.lock().pop();
         let mut client = match idle {
             Some(client) => client,
-            None => Client::connect_to(&*self.network, broker, self.client_id.into()).await?,
+            None => Client::connect_to(&self.dialers, broker, self.client_id.into()).await?,
         };
         // If one has been closed for idleness, so have the others, which were used longer ago.
         let response = client.call(request).await.inspect_err(|_| pool.idle.lock().clear())?;

@@ -10,19 +10,20 @@ use klamm_protocol::identify::IdentifyRequest;
 use klamm_raft::env::{Stream, Transport};
 use klamm_raft::metadata::Endpoint;
 
-use super::Client;
-use crate::env::Network;
+use super::{Client, Dialers};
 
-pub(crate) struct QuorumTransport(pub Arc<dyn Network>);
+pub(crate) struct QuorumTransport(pub Arc<Dialers>);
 
 impl Transport for QuorumTransport {
     fn connect<'a>(&'a self, host: &'a str, port: u16) -> BoxFuture<'a, io::Result<Box<dyn Stream>>> {
-        async move { Ok(Box::new(self.0.connect(host, port).await?) as Box<dyn Stream>) }.boxed()
+        async move { Ok(Box::new(self.0.to_controllers()?.dial(host, port).await?) as Box<dyn Stream>) }.boxed()
     }
 
     fn identify<'a>(&'a self, endpoint: &'a Endpoint) -> BoxFuture<'a, io::Result<Uuid>> {
         async move {
-            let mut client = Client::connect(&*self.0, &endpoint.host, endpoint.port, "controller".into()).await?;
+            // Kafka's controllers need no credentials for brokers. Without them, this still learns if the port is shut.
+            let dialer = self.0.to(&endpoint.listener).unwrap_or_else(|_| self.0.plaintext());
+            let mut client = Client::connect(&dialer, &endpoint.host, endpoint.port, "controller".into()).await?;
             Ok(client.call(&IdentifyRequest).await?.incarnation)
         }
         .boxed()

@@ -25,6 +25,7 @@ pub(crate) use ports::Ports;
 use self::supervisor::Supervisor;
 use crate::api::Broker;
 use crate::config::keys;
+use crate::net::Dialers;
 use crate::replica::Replicas;
 
 /// Without a quorum there is no one to hand over to, and a stop must not hang on that.
@@ -35,6 +36,7 @@ const FAREWELL: Duration = Duration::from_millis(50);
 /// A running node. It crashes when its `Env` is taken away, and [`Node::stop`] is what to do before that.
 pub(crate) struct Node {
     quorum: Quorum,
+    pub dialers: Arc<Dialers>,
     supervisor: Arc<Supervisor>,
     /// `None` on a node that is only a controller.
     serving: Option<Serving>,

@@ -1,5 +1,6 @@
 //! Opening a node's ports. That comes first, so that a port in use leaves no directory behind.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,10 +16,12 @@ use crate::api::Door;
 use crate::config::{self, NodeConfig};
 use crate::env::{Env, Listener};
 use crate::faults::Faults;
-use crate::net::bind;
+use crate::net::{Dialers, Gate, bind};
 
 /// Connections of other nodes that the quorum has yet to take.
 const ACCEPTED_QUEUE_LEN: usize = 64;
+/// On a socket of the controller listener. The oldest gives way, so that those who stall cannot keep a node out.
+const MAX_HANDSHAKES: usize = 256;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 /// A node whose ports are open, and that has done nothing else.
@@ -26,6 +29,7 @@ pub(crate) struct Ports {
     pub(super) env: Env,
     pub(super) supervisor: Arc<Supervisor>,
     pub(super) door: Arc<Door>,
+    pub(super) dialers: Arc<Dialers>,
     pub(super) for_quorum: mpsc::Receiver<Box<dyn Stream>>,
 }
 
@@ -35,22 +39,27 @@ impl Ports {
         let supervisor = Supervisor::new(env.threads.clone());
         let env = Env { threads: supervisor.clone(), ..env };
         let door = Door::new(env.clone(), faults, config.broker.clone()).map_err(NodeError::new)?;
+        let security = config.security.clone();
+        let gate = |name: &str| Gate::new(&security.of(name)).map(Arc::new).map_err(NodeError::new);
         for index in 0..config.listeners.len() {
+            let gate = gate(&config.listeners[index].name)?;
             let sockets = listen(&env, &mut config.listeners[index]).await?;
             let listener = Arc::new(config.listeners[index].clone());
             let is_for_followers = config.is_for_followers(&listener.name);
-            sockets
-                .into_iter()
-                .for_each(|socket| env.spawn(door.clone().accept(listener.clone(), is_for_followers, socket)));
+            for socket in sockets {
+                env.spawn(door.clone().accept(listener.clone(), gate.clone(), is_for_followers, socket));
+            }
         }
         let (accepted, for_quorum) = mpsc::channel(ACCEPTED_QUEUE_LEN);
         if let Some(listener) = &mut config.quorum.listener {
             // A socket belongs to the runtime that opened it, and the quorum's must not wait behind clients.
             let (opened, port) = oneshot::channel();
-            env.threads.spawn(Lane::Quorum, serve_quorum(env.clone(), listener.clone(), opened, accepted).boxed());
+            let serving = serve_quorum(env.clone(), listener.clone(), gate(&listener.name)?, opened, accepted);
+            env.threads.spawn(Lane::Quorum, serving.boxed());
             listener.port = port.await.map_err(|_| NodeError::new("the controller listener's task has ended"))??;
         }
-        Ok(Self { env, supervisor, door, for_quorum })
+        let dialers = Arc::new(Dialers::new(env.network.clone(), config).map_err(NodeError::new)?);
+        Ok(Self { env, supervisor, door, dialers, for_quorum })
     }
 }
 
@@ -64,18 +73,38 @@ async fn listen(env: &Env, listener: &mut config::Listener) -> Result<Vec<Box<dy
 async fn serve_quorum(
     env: Env,
     mut listener: config::Listener,
+    gate: Arc<Gate>,
     opened: oneshot::Sender<Result<u16, NodeError>>,
     accepted: mpsc::Sender<Box<dyn Stream>>,
 ) {
     let sockets = listen(&env, &mut listener).await;
     _ = opened.send(sockets.as_ref().map(|_| listener.port).map_err(Clone::clone));
-    join_all(sockets.into_iter().flatten().map(|socket| pass_on(socket, &accepted))).await;
+    join_all(sockets.into_iter().flatten().map(|socket| pass_on(&env, socket, &gate, &accepted))).await;
 }
 
-async fn pass_on(listener: Box<dyn Listener>, accepted: &mpsc::Sender<Box<dyn Stream>>) {
+async fn pass_on(env: &Env, listener: Box<dyn Listener>, gate: &Arc<Gate>, accepted: &mpsc::Sender<Box<dyn Stream>>) {
+    let mut handshakes = VecDeque::<oneshot::Sender<()>>::new();
     while !accepted.is_closed() {
         match listener.accept().await {
-            Ok(socket) => drop(accepted.send(Box::new(socket)).await),
+            Ok(socket) if gate.is_open() => drop(accepted.send(Box::new(socket)).await),
+            Ok(socket) => {
+                handshakes.retain(|handshake| !handshake.is_closed());
+                if handshakes.len() == MAX_HANDSHAKES {
+                    handshakes.pop_front();
+                }
+                let ((keep, given_up), gate, accepted) = (oneshot::channel(), gate.clone(), accepted.clone());
+                handshakes.push_back(keep);
+                let shake_hands = async move {
+                    tokio::select! {
+                        biased;
+                        admitted = gate.pass(socket) => if let Some(admitted) = admitted {
+                            _ = accepted.send(Box::new(admitted.socket)).await;
+                        },
+                        _ = given_up => {}
+                    }
+                };
+                env.threads.spawn(Lane::Quorum, shake_hands.boxed());
+            }
             Err(cause) => {
                 warn!("the controller listener cannot take a connection: {cause}");
                 tokio::time::sleep(PAUSE_AFTER_FAILURE).await;

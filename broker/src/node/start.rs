@@ -16,7 +16,7 @@ use crate::api::{Broker, Door};
 use crate::config::NodeConfig;
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
-use crate::net::{ControllerLink, QuorumTransport};
+use crate::net::{ControllerLink, Dialers, QuorumTransport};
 use crate::replica::{Identity, Recovered, Replicas};
 
 impl Node {
@@ -31,7 +31,7 @@ impl Node {
     }
 
     async fn wire(ports: Ports, config: NodeConfig) -> Result<Self, NodeError> {
-        let Ports { env, supervisor, door, for_quorum } = ports;
+        let Ports { env, supervisor, door, dialers, for_quorum } = ports;
         let dir = DataDir::open(env.disk.clone(), &config.data_dir).map_err(NodeError::new)?;
         // The quorum checks whose directory this is before any log is touched.
         let own = config.quorum.listener.as_ref().map(|listener| config.endpoint(listener));
@@ -48,18 +48,19 @@ impl Node {
             dir: dir.clone(),
             threads: env.threads.clone(),
             random: env.random.clone(),
-            transport: Arc::new(QuorumTransport(env.network.clone())),
+            transport: Arc::new(QuorumTransport(dialers.clone())),
         };
         let quorum = Quorum::start(options).await.map_err(NodeError::new)?;
         supervisor.depend_on(quorum.failed().map(NodeError::new));
 
         let mut serving = None;
         if !config.listeners.is_empty() {
-            let started = serving.insert(start_broker(&env, &supervisor, &door, &quorum, dir, &config).await?);
+            let started =
+                serving.insert(start_broker(&env, &supervisor, &door, &dialers, &quorum, dir, &config).await?);
             topics::create(&started.broker, &quorum).await?;
         }
         announce(&config);
-        Ok(Self { quorum, supervisor, serving })
+        Ok(Self { quorum, dialers, supervisor, serving })
     }
 }
 
@@ -67,6 +68,7 @@ async fn start_broker(
     env: &Env,
     supervisor: &Supervisor,
     door: &Door,
+    dialers: &Arc<Dialers>,
     quorum: &Quorum,
     dir: DataDir,
     config: &NodeConfig,
@@ -86,7 +88,8 @@ async fn start_broker(
     let mut images = quorum.images();
     let image = images.borrow_and_update().clone();
     let (position, identity) = (image.position(), Identity { node: config.node_id, broker_epoch: registration.epoch });
-    let replicas = Replicas::new(env.clone(), door.faults.clone(), identity, &config.broker, recovered, image);
+    let replicas =
+        Replicas::new(env.clone(), door.faults.clone(), dialers.clone(), identity, &config.broker, recovered, image);
     let (applied, applied_reader) = watch::channel(position);
     quorum.applied(position);
     let controller = ControllerLink::new(quorum.clone(), applied_reader, registration.producer_ids);

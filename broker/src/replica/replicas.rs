@@ -23,6 +23,7 @@ use super::view::{LocalTopic, View};
 use crate::config::{BrokerConfig, TopicConfig, cluster_configs, keys};
 use crate::env::Env;
 use crate::faults::Faults;
+use crate::net::Dialers;
 
 /// One run of one broker.
 #[derive(Clone, Copy)]
@@ -54,6 +55,7 @@ impl Replicas {
     pub(crate) fn new(
         env: Env,
         faults: Arc<Faults>,
+        dialers: Arc<Dialers>,
         identity: Identity,
         config: &BrokerConfig,
         recovered: Recovered,
@@ -70,7 +72,17 @@ impl Replicas {
         let replicas = Arc::new(Self {
             replication: Replication::default(),
             activity: Activity::default(),
-            shared: Arc::new(Shared { env, faults, node, broker_epoch, dir, store, agenda, roles: RwLock::new(()) }),
+            shared: Arc::new(Shared {
+                env,
+                faults,
+                dialers,
+                node,
+                broker_epoch,
+                dir,
+                store,
+                agenda,
+                roles: RwLock::new(()),
+            }),
             sessions: Sessions::new(config),
             maintenance_due,
             compaction_due: Notify::new(),
@@ -83,6 +95,11 @@ impl Replicas {
 
     pub(crate) fn view(&self) -> Arc<View> {
         self.view.read().clone()
+    }
+
+    /// How this node reaches the others.
+    pub(crate) fn dialers(&self) -> &Arc<Dialers> {
+        &self.shared.dialers
     }
 
     pub(crate) fn store(&self) -> &Store {

@@ -14,11 +14,13 @@ use super::watch::Watchers;
 use crate::config::TopicConfig;
 use crate::env::Env;
 use crate::faults::Faults;
+use crate::net::Dialers;
 
 /// What all replicas of a node share.
 pub(super) struct Shared {
     pub env: Env,
     pub faults: Arc<Faults>,
+    pub dialers: Arc<Dialers>,
     pub node: NodeId,
     pub broker_epoch: BrokerEpoch,
     pub dir: DataDir,

@@ -102,7 +102,8 @@ pub(super) fn run(command: ClientCommand) -> Result<()> {
 
 impl Common {
     fn run(self, command: impl AsyncFnOnce(&mut Session) -> Result<()>) -> Result<()> {
-        let kafka = Kafka::new(self.bootstrap_server, "klamm-cli", Duration::from_secs(self.timeout.into()));
+        let dialer = crate::net::Dialer::plaintext(std::sync::Arc::new(crate::env::Tcp));
+        let kafka = Kafka::new(dialer, self.bootstrap_server, "klamm-cli", Duration::from_secs(self.timeout.into()));
         let mut session = Session { kafka, output: Output::new(), is_json: self.json };
         // The command's own thread blocks on a slow pipe, and another goes on taking replies meanwhile.
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();

@@ -10,6 +10,7 @@ use klamm_raft::metadata::{Image, Partition, Topic};
 use tokio::task::JoinError;
 
 use super::{Logs, Observer};
+use crate::net::Dialer;
 use crate::replica::Figures;
 
 pub(crate) struct Census {
@@ -17,6 +18,8 @@ pub(crate) struct Census {
     pub image: Arc<Image>,
     /// The nodes that run in this process. A broker has the address at which it listens for the other brokers.
     pub local: BTreeMap<NodeId, Option<SocketAddr>>,
+    /// For the listener on which brokers reach each other, with a node's own credentials.
+    pub dialer: Option<Dialer>,
     pub knows_controller: bool,
     logs: Logs,
     observer: Observer,
@@ -42,8 +45,11 @@ impl Observer {
             });
             (node.id, listener.map(|listener| listener.local_address()))
         });
+        let image = running.iter().map(|node| node.quorum.image()).max_by_key(|image| image.position())?;
+        let between_brokers = image.brokers().find_map(|broker| Some(broker.endpoints.first()?.listener.clone()));
         Some(Census {
-            image: running.iter().map(|node| node.quorum.image()).max_by_key(|image| image.position())?,
+            dialer: between_brokers.and_then(|listener| running.first()?.dialers.to(&listener).ok()),
+            image,
             local: local.collect(),
             knows_controller: running.iter().any(|node| node.quorum.status().leader.is_some()),
             logs: self.logs(),

@@ -72,7 +72,7 @@ async fn ask_leader(asker: &Broker, leader: NodeId, mut gaps: Gaps<'_>) -> io::R
         .iter()
         .map(|(name, it)| ListOffsetsTopic { name: name.to_string(), partitions: it.keys().map(latest).collect() });
     let request = ListOffsetsRequest { replica_id: NodeId::NONE, topics: topics.collect(), ..Default::default() };
-    let mut client = Client::connect_to(&*asker.env.network, leader, LAG_READER_CLIENT_ID.into()).await?;
+    let mut client = Client::connect_to(asker.replicas.dialers(), leader, LAG_READER_CLIENT_ID.into()).await?;
     for topic in client.call(&request).await?.topics {
         let Some(gaps) = gaps.get_mut(topic.name.as_str()) else { continue };
         for answer in topic.partitions {

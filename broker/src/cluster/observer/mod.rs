@@ -25,6 +25,7 @@ pub(crate) use self::census::{Census, Counted};
 pub(crate) use self::logs::{Logs, PartitionFigures};
 pub(crate) use self::survey::{Sums, Survey, TopicFigures};
 use crate::api::Broker;
+use crate::net::Dialers;
 use crate::node::Node;
 use crate::replica::Replicas;
 use crate::stats::Stats;
@@ -49,6 +50,7 @@ impl Default for Observer {
 struct Running {
     id: NodeId,
     quorum: Quorum,
+    dialers: Arc<Dialers>,
     /// `None` on a node that is only a controller.
     broker: Option<Arc<Broker>>,
 }
@@ -74,7 +76,12 @@ pub(crate) struct BrokerFigures {
 
 impl Observer {
     pub(super) fn watch(&self, id: NodeId, node: &Node) {
-        let running = Running { id, quorum: node.quorum().clone(), broker: node.broker().cloned() };
+        let running = Running {
+            id,
+            quorum: node.quorum().clone(),
+            dialers: node.dialers.clone(),
+            broker: node.broker().cloned(),
+        };
         self.nodes.lock().insert(id, Some(running));
     }
 

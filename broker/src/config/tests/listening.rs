@@ -62,10 +62,9 @@ fn a_controller_may_share_the_brokers_name_for_their_own_listener() {
 #[test]
 fn listeners_that_cannot_work_are_refused() {
     for (pairs, expected) in [
-        ("listeners=SSL://:1", "only PLAINTEXT"),
-        ("advertised.listeners=SASL_PLAINTEXT://a:1", "only PLAINTEXT"),
-        ("listeners=A://:1 listener.security.protocol.map=A:SASL_SSL", "only PLAINTEXT"),
-        ("security.inter.broker.protocol=SSL", "PLAINTEXT"),
+        ("listeners=A://:1 listener.security.protocol.map=A:TLS", "SASL_SSL, not \"TLS\""),
+        ("listeners=SSL://:1,C://:2 controller.listener.names=C", "add C:PLAINTEXT"),
+        ("security.inter.broker.protocol=SSL", "no listener \"SSL\" that uses SSL"),
         ("listeners=A://:1", "add A:PLAINTEXT"),
         ("listener.security.protocol.map=A", "NAME:PROTOCOL"),
         ("listeners=localhost:9092", "NAME://HOST:PORT"),

@@ -96,7 +96,7 @@ impl Transactions {
             waits_for_load: !settings.strict(),
         });
         let remote =
-            |client_id| Remote { peers: Peers::new(env.network.clone(), client_id), replicas: replicas.clone() };
+            |client_id| Remote { peers: Peers::new(replicas.dialers().clone(), client_id), replicas: replicas.clone() };
         let transactions = Arc::new(Self {
             refused: Refused::default(),
             env: env.clone(),

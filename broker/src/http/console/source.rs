@@ -43,8 +43,10 @@ pub(super) fn client(census: &Census) -> Result<Kafka, JsonError> {
     let others = others.filter_map(|broker| broker.endpoints.first());
     let others = others.map(|endpoint| Address { host: endpoint.host.clone(), port: endpoint.port });
     let bootstrap: Vec<_> = own.values().cloned().chain(others).collect();
+    let unavailable = |reason| JsonError::new(StatusCode::SERVICE_UNAVAILABLE, reason);
     if bootstrap.is_empty() {
-        return Err(JsonError::new(StatusCode::SERVICE_UNAVAILABLE, "no broker is running"));
+        return Err(unavailable("no broker is running"));
     }
-    Ok(Kafka::new(bootstrap, CONSOLE_CLIENT_ID, PATIENCE).reaching(own))
+    let dialer = census.dialer.clone().ok_or_else(|| unavailable("this node has no credentials for the brokers"))?;
+    Ok(Kafka::new(dialer, bootstrap, CONSOLE_CLIENT_ID, PATIENCE).reaching(own))
 }

@@ -80,7 +80,7 @@ impl Fetcher {
     async fn connect(&self) -> io::Result<Client> {
         let image = self.replicas.view().image.clone();
         let leader = image.broker(self.leader).ok_or_else(|| io::Error::other("it is not registered"))?;
-        Client::connect_to(&*self.replicas.shared.env.network, leader, format!("fetcher-{}", self.number)).await
+        Client::connect_to(self.replicas.dialers(), leader, format!("fetcher-{}", self.number)).await
     }
 
     fn blank_request(&self) -> FetchRequest {

@@ -19,7 +19,8 @@ pub(in crate::cli::bench) async fn connect(address: &Address) -> Result<Client> 
 }
 
 pub(super) async fn connect_any(addresses: &[Address]) -> Result<Client> {
-    Ok(client::connect(addresses, CLIENT_ID, CONNECT_TIMEOUT).await?.1)
+    let dialer = crate::net::Dialer::plaintext(std::sync::Arc::new(crate::env::Tcp));
+    Ok(client::connect(&dialer, addresses, CLIENT_ID, CONNECT_TIMEOUT).await?.1)
 }
 
 pub(in crate::cli::bench) fn judge(code: ErrorCode, message: Option<String>) -> Result<()> {

@@ -1,0 +1,116 @@
+//! How connections are secured: each listener's protocol, and the settings of one end of a connection.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use super::setting::Key;
+use super::value::{Typed, Value};
+use super::{ConfigError, Settings};
+
+/// Kafka's security protocols.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Protocol {
+    Plaintext,
+    Ssl,
+    SaslPlaintext,
+    SaslSsl,
+}
+
+impl Protocol {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let mut all = [Self::Plaintext, Self::Ssl, Self::SaslPlaintext, Self::SaslSsl].into_iter();
+        let found = all.find(|protocol| protocol.name().eq_ignore_ascii_case(text.trim()));
+        found.ok_or_else(|| format!("the protocols are PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL, not {text:?}"))
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Plaintext => "PLAINTEXT",
+            Self::Ssl => "SSL",
+            Self::SaslPlaintext => "SASL_PLAINTEXT",
+            Self::SaslSsl => "SASL_SSL",
+        }
+    }
+
+    pub(crate) fn has_tls(self) -> bool {
+        matches!(self, Self::Ssl | Self::SaslSsl)
+    }
+
+    pub(crate) fn has_sasl(self) -> bool {
+        matches!(self, Self::SaslPlaintext | Self::SaslSsl)
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// The security of all listeners that a node knows of, its own and those that it only dials.
+#[derive(Clone, Debug)]
+pub(crate) struct NodeSecurity {
+    pub(super) protocols: BTreeMap<String, Protocol>,
+    pub(super) settings: Arc<Settings>,
+    /// The name of the controllers' listener. Empty if the settings give none.
+    pub controller_listener: String,
+}
+
+impl NodeSecurity {
+    /// One that the settings do not know of is plaintext.
+    pub(crate) fn of(&self, listener: &str) -> Security {
+        let protocol = self.protocols.get(listener).copied().unwrap_or(Protocol::Plaintext);
+        Security { protocol, listener: Some(listener.into()), settings: self.settings.clone() }
+    }
+}
+
+/// The settings of one end of a connection: a listener's, for which `listener.name.NAME.` comes first, or a client's.
+#[derive(Clone, Debug)]
+pub(crate) struct Security {
+    pub protocol: Protocol,
+    /// `None` for a client's settings. A node dials with the settings of the listener that it dials.
+    pub listener: Option<String>,
+    settings: Arc<Settings>,
+}
+
+impl Settings {
+    /// Reads these settings as a client's, such as those of a file for `--command-config`.
+    #[allow(dead_code)]
+    pub(crate) fn into_client_security(self) -> Result<Security, ConfigError> {
+        const PROTOCOL: &str = "security.protocol";
+        let named = self.given.get(PROTOCOL).map_or(Ok(Protocol::Plaintext), |given| Protocol::parse(&given.text));
+        let protocol = named.map_err(|reason| self.refuse(PROTOCOL, reason))?;
+        Ok(Security { protocol, listener: None, settings: Arc::new(self) })
+    }
+}
+
+#[allow(dead_code)]
+impl Security {
+    /// A setting of the table, or its default.
+    pub(crate) fn get<T: Typed>(&self, key: Key<T>) -> Result<T, ConfigError> {
+        let text = self.text(key.name()).or(key.setting.default_text(self.settings.strict));
+        let value = text.map_or(Ok(Value::Unset), |text| key.setting.parse(key.name(), text));
+        value.map(|value| key.read(&value)).map_err(|bad| self.refuse(key.name(), bad.reason))
+    }
+
+    /// Any setting that was given, such as `plain.sasl.jaas.config`, without the blanks around it.
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.settings.given.get(&self.full_name(name)).map(|given| given.text.trim())
+    }
+
+    /// The error for a setting, under the name by which it was given.
+    pub(crate) fn refuse(&self, name: &str, reason: impl Into<String>) -> ConfigError {
+        self.settings.refuse(&self.full_name(name), reason)
+    }
+
+    fn full_name(&self, name: &str) -> String {
+        let prefixed = self.listener.as_ref().map(|listener| prefixed(listener, name));
+        prefixed.filter(|prefixed| self.settings.given.contains_key(prefixed)).unwrap_or_else(|| name.into())
+    }
+}
+
+/// The name under which one listener has its own value of a setting.
+pub(super) fn prefixed(listener: &str, name: &str) -> String {
+    format!("listener.name.{}.{name}", listener.to_lowercase())
+}

@@ -1,0 +1,72 @@
+//! The one way in which a node or a command opens a connection.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::config::{ConfigError, NodeConfig, NodeSecurity, Security};
+use crate::env::{Network, Socket};
+
+/// Opens connections of one protocol, with one set of credentials. Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Dialer {
+    network: Arc<dyn Network>,
+}
+
+impl Dialer {
+    pub(crate) fn plaintext(network: Arc<dyn Network>) -> Self {
+        Self { network }
+    }
+
+    /// From the settings of the listener to be dialled, or from a client's.
+    pub(crate) fn new(network: Arc<dyn Network>, security: &Security) -> Result<Self, ConfigError> {
+        if security.protocol.has_tls() {
+            return Err(security.refuse("ssl.truststore.location", "klamm does not speak TLS"));
+        }
+        if security.protocol.has_sasl() {
+            return Err(security.refuse("sasl.jaas.config", "klamm does not speak SASL"));
+        }
+        Ok(Self::plaintext(network))
+    }
+
+    /// Returns once requests can be sent: after TLS, and then SASL. The caller sets the time limit.
+    pub(crate) async fn dial(&self, host: &str, port: u16) -> io::Result<Box<dyn Socket>> {
+        self.network.connect(host, port).await
+    }
+}
+
+/// A node's dialers, one for each name of a listener on which it reaches the others.
+pub(crate) struct Dialers {
+    network: Arc<dyn Network>,
+    security: NodeSecurity,
+    by_listener: Mutex<BTreeMap<String, Result<Dialer, String>>>,
+}
+
+impl Dialers {
+    /// Makes those at once that the node is sure to need, so that bad settings stop its start.
+    pub(crate) fn new(network: Arc<dyn Network>, config: &NodeConfig) -> Result<Self, ConfigError> {
+        let (security, mut by_listener) = (config.security.clone(), BTreeMap::new());
+        let for_followers = config.endpoints().into_iter().next().map(|endpoint| endpoint.listener);
+        let for_quorum = (!config.quorum.is_alone()).then(|| security.controller_listener.clone());
+        for name in for_followers.into_iter().chain(for_quorum) {
+            let dialer = Dialer::new(network.clone(), &security.of(&name))?;
+            by_listener.insert(name, Ok(dialer));
+        }
+        Ok(Self { network, security, by_listener: Mutex::new(by_listener) })
+    }
+
+    pub(crate) fn to(&self, listener: &str) -> io::Result<Dialer> {
+        let make = || Dialer::new(self.network.clone(), &self.security.of(listener)).map_err(|it| it.to_string());
+        self.by_listener.lock().entry(listener.into()).or_insert_with(make).clone().map_err(io::Error::other)
+    }
+
+    pub(crate) fn to_controllers(&self) -> io::Result<Dialer> {
+        self.to(&self.security.controller_listener)
+    }
+
+    pub(super) fn plaintext(&self) -> Dialer {
+        Dialer::plaintext(self.network.clone())
+    }
+}

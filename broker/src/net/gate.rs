@@ -1,0 +1,70 @@
+//! From an accepted socket to one that carries requests, and who is at its other end.
+
+use std::io;
+use std::time::Duration;
+
+use tokio::time::timeout;
+use tracing::{debug, warn};
+
+use super::Principal;
+use crate::config::{ConfigError, Protocol, Security};
+use crate::env::Socket;
+
+/// For all of a connection's handshakes together.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What the connections of one listener must pass, whether it is for clients or for the quorum.
+pub(crate) struct Gate {
+    listener: String,
+    protocol: Protocol,
+}
+
+/// A connection that has passed.
+pub(crate) struct Admitted {
+    pub socket: Box<dyn Socket>,
+    pub principal: Principal,
+}
+
+impl Gate {
+    pub(crate) fn new(security: &Security) -> Result<Self, ConfigError> {
+        if security.protocol.has_tls() {
+            return Err(security.refuse("ssl.keystore.location", "klamm does not serve TLS"));
+        }
+        if security.protocol.has_sasl() {
+            return Err(security.refuse("sasl.enabled.mechanisms", "klamm does not serve SASL"));
+        }
+        Ok(Self { listener: security.listener.clone().unwrap_or_default(), protocol: security.protocol })
+    }
+
+    /// Whether [`Self::pass`] returns at once.
+    pub(crate) fn is_open(&self) -> bool {
+        self.protocol == Protocol::Plaintext
+    }
+
+    /// Waits for the other end, so it belongs on the connection's own task. A refusal is logged here, in one line.
+    pub(crate) async fn pass(&self, socket: Box<dyn Socket>) -> Option<Admitted> {
+        if self.is_open() {
+            return Some(Admitted { socket, principal: Principal::anonymous() });
+        }
+        let (listener, remote) = (&self.listener, socket.remote_address().ok()?);
+        // Boxed, or the task would keep the room for a handshake for as long as the connection lasts.
+        let cause = match Box::pin(timeout(PATIENCE, self.shake_hands(socket))).await {
+            Ok(Ok(admitted)) => return Some(admitted),
+            Ok(Err(cause)) => cause,
+            Err(_) => io::Error::other(format!("it has not finished its handshake in {PATIENCE:?}")),
+        };
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+        // Health checks connect and leave.
+        if matches!(cause.kind(), BrokenPipe | ConnectionReset | UnexpectedEof) {
+            debug!("the connection from {remote} to the listener {listener} has ended in its handshake: {cause}");
+        } else {
+            warn!("closing the connection from {remote} to the listener {listener}: {cause}");
+        }
+        None
+    }
+
+    /// TLS comes first, and then SASL.
+    async fn shake_hands(&self, socket: Box<dyn Socket>) -> io::Result<Admitted> {
+        Ok(Admitted { socket, principal: Principal::anonymous() })
+    }
+}
