@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use super::BatchError;
+use super::{BatchError, lz4_frame};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Compression {
@@ -20,8 +20,6 @@ impl From<io::Error> for BatchError {
     }
 }
 
-const LZ4_FLAGS_POSITION: usize = 4;
-const LZ4_INDEPENDENT_BLOCKS: u8 = 1 << 5;
 /// Kafka takes the fast compressor at its default level, and the thorough one at every other.
 const LZ4_DEFAULT_LEVEL: i32 = 9;
 const LZ4_FIRST_THOROUGH_LEVEL: i32 = 3;
@@ -35,11 +33,7 @@ impl Compression {
             Self::None => Box::new(body),
             Self::Gzip => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(body))),
             Self::Snappy => Box::new(BufReader::new(SnappyDecoder::new(body))),
-            // Java consumers could not read such a batch.
-            Self::Lz4 if body.get(LZ4_FLAGS_POSITION).is_some_and(|flags| flags & LZ4_INDEPENDENT_BLOCKS == 0) => {
-                return Err(io::Error::other("its lz4 blocks depend on each other"));
-            }
-            Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(body)),
+            Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(lz4_frame::first(body)?)),
             Self::Zstd => Box::new(BufReader::new(zstd::Decoder::with_buffer(body)?)),
         })
     }

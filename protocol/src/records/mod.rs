@@ -5,6 +5,7 @@ mod builder;
 mod check;
 mod compression;
 mod header;
+mod lz4_frame;
 mod marker;
 mod record_header;
 mod scan;

@@ -68,8 +68,8 @@ impl<R: BufRead> Body<R> {
             return Err(BatchError::Oversized(self.max_bytes));
         }
         let _attributes = self.byte()?;
-        let timestamp_delta = self.varint()?;
-        let offset_delta = self.varint()?;
+        let timestamp_delta = self.varint(i64::BITS)?;
+        let offset_delta = self.varint(i32::BITS)?;
         let key = self.field(end)?;
         let value = self.field(end)?;
         let headers_start = self.position;
@@ -124,15 +124,17 @@ impl<R: BufRead> Body<R> {
 
     #[inline(always)]
     fn length(&mut self) -> Result<Option<usize>, BatchError> {
-        let length = i32::try_from(self.varint()?).map_err(|_| BatchError::Record("a length is not an int32"))?;
+        let length =
+            i32::try_from(self.varint(i32::BITS)?).map_err(|_| BatchError::Record("a length is not an int32"))?;
         Ok(length.try_into().ok())
     }
 
+    /// Java consumers refuse one that is padded to more bytes than its type can need.
     #[inline(always)]
-    fn varint(&mut self) -> Result<i64, BatchError> {
+    fn varint(&mut self, bits: u32) -> Result<i64, BatchError> {
         let mut zigzag = 0;
         let mut shift = 0;
-        while shift < 64 {
+        while shift < bits {
             let byte = self.byte()?;
             zigzag |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {
@@ -140,7 +142,7 @@ impl<R: BufRead> Body<R> {
             }
             shift += 7;
         }
-        Err(BatchError::Record("a varint is longer than ten bytes"))
+        Err(BatchError::Record("a varint is longer than its type allows"))
     }
 
     #[inline(always)]
