@@ -45,6 +45,8 @@ struct Locked {
     path: PathBuf,
     full: AtomicBool,
     reserving: Mutex<()>,
+    /// Open from the start, since a later descriptor would miss a failed write that another program has been told of.
+    witness: Arc<dyn File>,
     _lock: Lock,
 }
 
@@ -69,7 +71,8 @@ impl DataDir {
         if version.is_none() {
             disk.create(&path.join(format!("{FORMAT_PREFIX}{FORMAT_VERSION}"))).map_err(failed)?;
         }
-        Ok(Self(Arc::new(Locked { disk, path, full: false.into(), reserving: Mutex::default(), _lock: lock })))
+        let witness = disk.open(&path.join(LOCK_NAME)).map_err(failed)?;
+        Ok(Self(Arc::new(Locked { disk, path, full: false.into(), reserving: Mutex::default(), witness, _lock: lock })))
     }
 
     pub fn disk(&self) -> &Arc<dyn Disk> {
@@ -106,6 +109,10 @@ impl DataDir {
     /// Makes durable every name that was created, renamed or removed directly in this directory.
     pub fn sync(&self) -> io::Result<()> {
         self.disk().sync_dir(self.path())
+    }
+
+    pub(crate) fn sync_file_system(&self) -> io::Result<()> {
+        self.0.witness.sync_file_system()
     }
 
     /// Gives a file new contents, durably, and returns it open. After a crash it has all of the old or all of the new.

@@ -52,11 +52,6 @@ impl Disk for FaultyDisk {
         self.disk.sync_dir(dir)
     }
 
-    fn sync_file_system(&self, dir: &Path) -> io::Result<()> {
-        self.drive.note_sync_of_all();
-        self.disk.sync_file_system(dir)
-    }
-
     fn lock(&self, path: &Path) -> io::Result<Lock> {
         self.disk.lock(path)
     }
@@ -100,6 +95,11 @@ impl File for FaultyFile {
     fn sync(&self) -> io::Result<()> {
         self.drive.note_sync(&*self.file, &self.tag);
         self.file.sync()
+    }
+
+    fn sync_file_system(&self) -> io::Result<()> {
+        self.drive.note_sync_of_all();
+        self.file.sync_file_system()
     }
 
     fn start_write_back(&self, position: u64, len: u64) -> io::Result<()> {

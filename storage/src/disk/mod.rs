@@ -53,9 +53,6 @@ pub trait Disk: Debug + Send + Sync {
     /// The names in a directory, sorted.
     fn list(&self, dir: &Path) -> io::Result<Vec<String>>;
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
-    /// Syncs every file and directory of the file system that holds `dir`, or fails with
-    /// [`io::ErrorKind::Unsupported`] where there is no such call.
-    fn sync_file_system(&self, dir: &Path) -> io::Result<()>;
     /// Locks a file, making it if need be. Fails with [`io::ErrorKind::WouldBlock`] if it is locked already.
     fn lock(&self, path: &Path) -> io::Result<Lock>;
     fn space(&self, dir: &Path) -> io::Result<Space>;
@@ -73,6 +70,9 @@ pub trait File: Debug + Send + Sync {
     fn allocate(&self, size: u64) -> io::Result<()>;
     /// Makes the bytes and the size durable. After a failure the unsynced bytes may be gone, whatever a retry says.
     fn sync(&self) -> io::Result<()>;
+    /// Syncs every file and directory of this file's file system, or fails with [`io::ErrorKind::Unsupported`] where no
+    /// call can be trusted to. It reports only the failed writes since this file was opened.
+    fn sync_file_system(&self) -> io::Result<()>;
     /// Starts writing a range to the device. It promises nothing, and waits only while the device's queue is full.
     fn start_write_back(&self, position: u64, len: u64) -> io::Result<()>;
     /// The descriptor to hand to `sendfile`, if the file has one.

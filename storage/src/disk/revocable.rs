@@ -92,10 +92,6 @@ impl Disk for RevocableDisk {
         self.gate.pass(|| self.disk.sync_dir(dir))
     }
 
-    fn sync_file_system(&self, dir: &Path) -> io::Result<()> {
-        self.gate.pass(|| self.disk.sync_file_system(dir))
-    }
-
     fn lock(&self, path: &Path) -> io::Result<Lock> {
         self.gate.pass(|| {
             let slot = Arc::new(Mutex::new(Some(self.disk.lock(path)?)));
@@ -138,6 +134,10 @@ impl File for RevocableFile {
 
     fn sync(&self) -> io::Result<()> {
         self.gate.pass(|| self.file.sync())
+    }
+
+    fn sync_file_system(&self) -> io::Result<()> {
+        self.gate.pass(|| self.file.sync_file_system())
     }
 
     fn start_write_back(&self, position: u64, len: u64) -> io::Result<()> {

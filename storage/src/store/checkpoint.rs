@@ -115,7 +115,7 @@ impl Store {
 
     fn settle(&self, logs: &[(Log, Unsynced)]) -> Result<(), Error> {
         let files = &self.context.files;
-        let sync_all = || unless(ErrorKind::Unsupported, files.dir.disk().sync_file_system(files.dir.path()));
+        let sync_all = || unless(ErrorKind::Unsupported, files.dir.sync_file_system());
         let are_many = logs.iter().map(|(_, unsynced)| unsynced.segment_count()).sum::<usize>() > MAX_SINGLE_SYNCS;
         if !are_many || files.health.sync(sync_all)?.is_none() {
             logs.iter().try_for_each(|(log, unsynced)| log.settle(unsynced))?;

@@ -118,7 +118,7 @@ fn check_real_disk(disk: Arc<dyn Disk>, has_sendfile: bool) {
 #[test]
 fn a_checkpoint_of_many_files_does_without_a_sync_of_the_file_system() {
     let temp = tempfile::tempdir().unwrap();
-    let refusal = PortableDisk.sync_file_system(temp.path()).unwrap_err();
+    let refusal = PortableDisk.create(&temp.path().join("any")).unwrap().sync_file_system().unwrap_err();
     assert_eq!(refusal.kind(), std::io::ErrorKind::Unsupported);
     let open = || {
         let dir = DataDir::open(Arc::new(PortableDisk), temp.path()).unwrap();

@@ -244,13 +244,6 @@ impl Disk for FakeDisk {
         Ok(())
     }
 
-    fn sync_file_system(&self, _: &Path) -> io::Result<()> {
-        let mut state = self.changing()?;
-        state.count_sync()?;
-        state.root.lock().sync_tree();
-        Ok(())
-    }
-
     fn lock(&self, path: &Path) -> io::Result<Lock> {
         let mut state = self.running()?;
         if state.file(path).is_err() {
@@ -356,6 +349,14 @@ impl File for FakeFile {
         state.count_change()?;
         let mut contents = self.contents.lock();
         state.count_sync().inspect(|()| contents.sync()).inspect_err(|_| contents.forget_unsynced())
+    }
+
+    fn sync_file_system(&self) -> io::Result<()> {
+        let mut state = self.running()?;
+        state.count_change()?;
+        state.count_sync()?;
+        state.root.lock().sync_tree();
+        Ok(())
     }
 
     fn start_write_back(&self, _position: u64, _len: u64) -> io::Result<()> {

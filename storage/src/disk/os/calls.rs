@@ -21,8 +21,8 @@ pub(super) trait Calls: Copy + Debug + Send + Sync + 'static {
         Ok(())
     }
 
-    /// Syncs the file system that holds `dir`. Refused, the caller syncs its files one by one.
-    fn sync_everything_with(self, _dir: &File) -> io::Result<()> {
+    /// Syncs the file system that holds the file. Refused, the caller syncs its files one by one.
+    fn sync_everything_with(self, _: &File) -> io::Result<()> {
         Err(ErrorKind::Unsupported.into())
     }
 

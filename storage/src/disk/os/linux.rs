@@ -36,13 +36,24 @@ impl Calls for OsDisk {
         }
     }
 
-    fn sync_everything_with(self, dir: &File) -> io::Result<()> {
-        Ok(rustix::fs::syncfs(dir)?)
+    fn sync_everything_with(self, file: &File) -> io::Result<()> {
+        /// For these `syncfs` hands the pages to a daemon, and does not ask it to sync them.
+        const FUSE: rustix::fs::FsWord = 0x6573_5546;
+        let release = rustix::system::uname().release().to_string_lossy().into_owned();
+        if !syncfs_reports_failures(&release) || rustix::fs::fstatfs(file)?.f_type == FUSE {
+            return Err(ErrorKind::Unsupported.into());
+        }
+        Ok(rustix::fs::syncfs(file)?)
     }
 
     fn descriptor(self, file: &File) -> Option<BorrowedFd<'_>> {
         Some(file.as_fd())
     }
+}
+
+/// Before Linux 5.8 it succeeded whatever became of the writes.
+fn syncfs_reports_failures(release: &str) -> bool {
+    release.split(['.', '-']).map_while(|number| number.parse::<u32>().ok()).ge([5, 8])
 }
 
 /// Whether all of a range is in memory. There is no answer before Linux 6.5, nor through overlayfs, which shows no page.
@@ -55,4 +66,15 @@ fn cachestat(file: &File, position: u64, len: u64) -> Option<bool> {
     let (cached_pages, page_bytes) = (counts[0], rustix::param::page_size() as u64);
     let pages = (position + len).div_ceil(page_bytes) - position / page_bytes;
     (status == 0 && cached_pages > 0).then_some(cached_pages >= pages)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn syncfs_is_trusted_from_linux_5_8() {
+        let releases = ["4.18.0-553.el8_10.x86_64", "5.4.0-216-generic", "", "5.8-rc1", "5.10.0", "6.1.0-41-amd64"];
+        assert_eq!(releases.map(syncfs_reports_failures), [false, false, false, true, true, true]);
+    }
 }

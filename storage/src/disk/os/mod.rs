@@ -66,10 +66,6 @@ impl<C: Calls> Disk for C {
         fs::File::open(dir)?.sync_all()
     }
 
-    fn sync_file_system(&self, dir: &Path) -> io::Result<()> {
-        self.sync_everything_with(&fs::File::open(dir)?)
-    }
-
     fn lock(&self, path: &Path) -> io::Result<Lock> {
         let file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
         file.try_lock()?;
@@ -127,7 +123,8 @@ impl<C: Calls> File for OsFile<C> {
     }
 
     fn allocate(&self, size: u64) -> io::Result<()> {
-        match rustix::fs::fallocate(&self.0, rustix::fs::FallocateFlags::empty(), 0, size) {
+        match rustix::io::retry_on_intr(|| rustix::fs::fallocate(&self.0, rustix::fs::FallocateFlags::empty(), 0, size))
+        {
             // One number on Linux, and two on macOS.
             Err(error) if [Errno::OPNOTSUPP, Errno::NOTSUP].contains(&error) => {
                 self.0.write_all_at(&vec![0; size as usize], 0)
@@ -138,6 +135,10 @@ impl<C: Calls> File for OsFile<C> {
 
     fn sync(&self) -> io::Result<()> {
         self.0.sync_data()
+    }
+
+    fn sync_file_system(&self) -> io::Result<()> {
+        self.1.sync_everything_with(&self.0)
     }
 
     fn start_write_back(&self, position: u64, len: u64) -> io::Result<()> {
