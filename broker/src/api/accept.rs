@@ -65,7 +65,8 @@ impl Door {
         self.stats.connections.fetch_add(1, Ordering::Relaxed);
         self.env.spawn(async move {
             if let Some(Admitted { socket, principal }) = gate.pass(socket).await {
-                let peer = Peer { id, listener, local, remote, principal, software: Arc::default() };
+                let peer =
+                    Peer { id, listener, local, remote, principal, software: Arc::default(), mute: Arc::default() };
                 let closed_by = Connection::new(door.clone(), peer, socket).serve().await;
                 if let Some(broker) = door.broker.get() {
                     broker.groups.connection_closed(id, closed_by);

@@ -8,6 +8,7 @@ use klamm_raft::metadata::{self, Image};
 use klamm_raft::quorum::Quorum;
 use tokio::time::Instant;
 
+use super::quota::Mute;
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
@@ -39,6 +40,7 @@ pub(super) struct Peer {
     pub principal: Principal,
     /// What the client first said of itself in ApiVersions.
     pub software: Arc<OnceLock<Software>>,
+    pub mute: Arc<Mute>,
 }
 
 /// The circumstances of one request.

@@ -130,7 +130,7 @@ impl Connection {
 
     async fn handle_requests(&mut self) -> Result<(), End> {
         let mut in_flight = self.pending.replies.len();
-        while self.takes_requests() && !self.outbox.is_full() {
+        while self.takes_requests() && !self.outbox.is_full() && !self.peer.mute.begin(&mut self.hold) {
             let Some(frame) = self.inbox.take_frame().map_err(|cause| End::Refused(cause.to_string()))? else { break };
             let outcome = dispatch(&self.door, &self.peer, frame, in_flight + 1, &mut self.hold).await;
             in_flight += usize::from(!matches!(outcome, Outcome::None));

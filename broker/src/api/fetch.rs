@@ -5,14 +5,14 @@ use std::time::Duration;
 use klamm_protocol::messages::fetch::*;
 use klamm_protocol::wire::Records;
 use klamm_protocol::{ErrorCode, Offset};
-use klamm_raft::metadata::BrokerEpoch;
+use klamm_raft::metadata::{BrokerEpoch, QuotaKind};
 use klamm_storage::{FileRange, Slice};
 use tokio::time::Instant;
 
 use super::hints::Hints;
-use super::{Answer, Call, Reply};
+use super::{Answer, Call, Reply, quota};
 use crate::config::keys;
-use crate::replica::fetch::{Content, Fetch, Follower, Position, Served, SessionId, SessionRef};
+use crate::replica::fetch::{Content, Fetch, Fetched, Follower, Position, Served, SessionId, SessionRef};
 use crate::replica::{Isolation, TopicRef};
 
 const FIRST_VERSION_WITH_STORAGE_ERROR: i16 = 6;
@@ -24,7 +24,13 @@ pub(super) async fn handle(call: &Call<'_>, request: FetchRequest) -> Reply<Fetc
     let (broker, peer) = (call.broker.clone(), call.peer.clone());
     Reply::later(async move {
         match fetching.await {
-            Ok((session, served)) => style.answer(session, served, Hints::new(&broker, &peer)),
+            Ok(Fetched { session, served, throttle }) => {
+                let mut answer = style.answer(session, served, Hints::new(&broker, &peer));
+                if !throttle.is_zero() {
+                    answer.response.throttle_time_ms = peer.mute.impose(throttle);
+                }
+                answer
+            }
             Err(error_code) => FetchResponse { error_code, ..Default::default() }.into(),
         }
     })
@@ -48,6 +54,8 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
     let forgotten = request.forgotten_topics_data.into_iter();
     let max_bytes = bytes(request.max_bytes.min(call.config().get(keys::FETCH_MAX_BYTES)));
     let ReplicaState { replica_id, replica_epoch } = request.replica_state;
+    let meter = replica_id.known().is_none().then(|| quota::meter(call, QuotaKind::Fetch)).flatten();
+    let max_bytes = meter.as_ref().map_or(max_bytes, |meter| max_bytes.min(meter.burst_bytes()));
     let follower = |node| Follower { node, broker_epoch: BrokerEpoch(replica_epoch), client_id: call.client_id.into() };
     Fetch {
         uses_topic_ids: call.version >= FIRST_VERSION_WITH_TOPIC_IDS,
@@ -60,6 +68,7 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
         forgotten: forgotten.map(|it| (topic_ref(it.topic, it.topic_id), it.partitions)).collect(),
         min_bytes: bytes(request.min_bytes).min(max_bytes),
         max_bytes,
+        meter,
         deadline: Instant::now() + Duration::from_millis(request.max_wait_ms.max(0) as u64),
     }
 }

@@ -13,6 +13,7 @@ mod hints;
 mod measure;
 mod parts;
 mod patience;
+mod quota;
 mod release;
 mod reply;
 mod stages;
@@ -87,6 +88,11 @@ mod describe_acls;
 mod describe_configs;
 mod incremental_alter_configs;
 mod list_config_resources;
+
+// Quotas.
+mod alter_client_quotas;
+mod describe_client_quotas;
+mod quota_names;
 
 // Clients' own metrics.
 mod get_telemetry_subscriptions;

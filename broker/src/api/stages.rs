@@ -1,4 +1,4 @@
-//! The stages of a request, in their order: decode, trace, fault rules, handle, encode.
+//! The stages of a request, in their order: decode, trace, fault rules, quota, handle, encode.
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
@@ -8,7 +8,7 @@ use klamm_protocol::wire::{DecodeError, Reader};
 use super::encode::{Outcome, encode};
 use super::fault_rules::{self, Ruling};
 use super::parts::Parts;
-use super::{Call, Door, Reply, trace};
+use super::{Call, Door, Reply, quota, trace};
 use crate::faults::rules::Verdict;
 
 pub(super) struct Handling<'a> {
@@ -24,11 +24,13 @@ pub(super) fn serve<'a, R: Parts, F: Future<Output: Into<Reply<R::Response>>> + 
     reader: &mut Reader<'_>,
     handle: impl FnOnce(R) -> F,
 ) -> Result<Handling<'a>, DecodeError> {
+    let body_bytes = reader.rest().len();
     let mut request = read_request::<R>(call.version, reader)?;
     let traced = door.trace.as_ref().and_then(|filter| trace::request(filter, call, correlation_id, &mut request));
     let rules = &door.faults.rules;
     let Ruling { reply, mut retouch, verdict } =
         if rules.any() { fault_rules::judge(rules, call, &mut request) } else { Ruling::default() };
+    quota::charge::<R>(call, body_bytes, &mut retouch);
     if let Some(traced) = traced {
         retouch = Some(traced.reply_after(retouch, verdict.as_deref()));
     }

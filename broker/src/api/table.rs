@@ -98,6 +98,9 @@ apis! {
 
     get_telemetry_subscriptions: GetTelemetrySubscriptionsRequest,
     push_telemetry: PushTelemetryRequest,
+
+    describe_client_quotas: DescribeClientQuotasRequest,
+    alter_client_quotas: AlterClientQuotasRequest,
 }
 
 pub(super) fn find(key: ApiKey) -> Option<&'static Api> {

@@ -130,6 +130,10 @@ settings! {
     MAX_CONNECTIONS: i32 = dynamic("max.connections").default(INT_MAX).at_least(0);
     /// The most record bytes in one Fetch reply, a first larger batch aside.
     FETCH_MAX_BYTES: i32 = fixed("fetch.max.bytes").default("57671680").at_least(1024);
+    /// The windows over which a client's rate is measured for its quota.
+    QUOTA_WINDOW_NUM: i32 = fixed("quota.window.num").default("11").at_least(1);
+    /// The length of each.
+    QUOTA_WINDOW_SIZE_SECONDS: i32 = fixed("quota.window.size.seconds").default("1").at_least(1);
     /// The most fetch sessions kept.
     MAX_INCREMENTAL_FETCH_SESSION_CACHE_SLOTS: i32 =
         fixed("max.incremental.fetch.session.cache.slots").default("1000").at_least(0);

@@ -6,10 +6,13 @@ pub(crate) mod advice;
 mod figures;
 mod producers;
 mod production;
+mod quotas;
+mod rate;
 mod requests;
 mod roster;
 pub(crate) mod telemetry;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use klamm_protocol::Timestamp;
@@ -17,6 +20,7 @@ use klamm_protocol::Timestamp;
 pub(crate) use self::figures::{Commit, GroupFigures, HeatFigures, OpenTransaction, RebalanceFigures, TopicCommits};
 pub(crate) use self::producers::{ProducerFigures, Producers};
 pub(crate) use self::production::{Produced, Seen, Timeline};
+pub(crate) use self::quotas::{Admission, Meter, Rates};
 pub(crate) use self::requests::{ApiFigures, Ending, Histogram, Requests};
 use self::telemetry::Telemetry;
 use crate::config::{BrokerConfig, keys};
@@ -31,18 +35,21 @@ pub(crate) struct Stats {
     pub requests: Requests,
     pub producers: Producers,
     pub telemetry: Telemetry,
+    pub rates: Arc<Rates>,
 }
 
 impl Stats {
     pub(crate) fn new(config: &BrokerConfig, wall: Timestamp) -> Self {
         let producers = Producers::new(config.get(keys::METRICS_MAX_CLIENTS) as usize, wall);
-        Self { connections: 0.into(), requests: Requests::default(), producers, telemetry: Telemetry::new(config) }
+        let (telemetry, rates) = (Telemetry::new(config), Arc::new(Rates::new(config)));
+        Self { connections: 0.into(), requests: Requests::default(), producers, telemetry, rates }
     }
 
     /// Drops the figures of each client, and so the advice on it. The totals stay.
     pub(crate) fn forget_clients(&self) {
         self.producers.forget_each();
         self.telemetry.forget_reports();
+        self.rates.forget_each();
     }
 }
 

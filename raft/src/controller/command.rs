@@ -4,9 +4,9 @@ use klamm_protocol::ApiError;
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 
 use super::{
-    AllocateProducerIds, ChangeIsr, Command, CreatePartitions, CreateTopic, DeleteTopic, ElectLeaders, FenceBroker,
-    LeaveIsr, ReassignPartitions, RegisterBroker, ReplaceConfigs, ReportLogEnds, SetDefaults, ShutDownBroker,
-    UnfenceBroker, UnregisterBroker,
+    AllocateProducerIds, AlterQuotas, ChangeIsr, ClearQuotas, Command, CreatePartitions, CreateTopic, DeleteTopic,
+    ElectLeaders, FenceBroker, LeaveIsr, ReassignPartitions, RegisterBroker, ReplaceConfigs, ReportLogEnds,
+    SetDefaults, ShutDownBroker, UnfenceBroker, UnregisterBroker,
 };
 use crate::metadata::{ConfigResource, Image};
 use crate::stored::{Stored, stored_as_wire};
@@ -111,6 +111,8 @@ commands! {
     14 => ElectLeaders,
     15 => ReassignPartitions,
     16 => SetDefaults,
+    23 => AlterQuotas,
+    24 => ClearQuotas,
 }
 
 stored_as_wire!(AnyCommand, AnyOutcome);
@@ -124,6 +126,7 @@ impl AnyCommand {
             Self::CreateTopic(_)
                 | Self::CreatePartitions(_)
                 | Self::ReplaceConfigs(_)
+                | Self::AlterQuotas(_)
                 | Self::AllocateProducerIds(_)
                 | Self::ReassignPartitions(_)
         )

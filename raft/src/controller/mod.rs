@@ -11,6 +11,7 @@ mod isr;
 mod names;
 mod placement;
 mod producer_ids;
+mod quotas;
 mod reassignment;
 mod ring;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use isr::{ChangeIsr, IsrChange, LeaveIsr};
 pub use names::{check_name, check_new_name};
 pub use placement::Layout;
 pub use producer_ids::{AllocateProducerIds, ProducerIdBlock};
+pub use quotas::{AlterQuotas, ClearQuotas};
 pub use reassignment::{ReassignPartitions, Reassignment};
 pub use topics::{CreatePartitions, CreateTopic, DeleteTopic, STRICT_PARTITIONS_PER_REQUEST};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
-use klamm_protocol::{LeaderEpoch, NodeId};
+use klamm_protocol::{ClusterId, LeaderEpoch, NodeId, Uuid};
 
 use super::{
     Broker, BrokerEpoch, BrokerState, ConfigResource, Endpoint, Image, Partition, Policy, ReplicaPool, Replicas,
@@ -17,8 +17,16 @@ stored_struct!(Policy { min_insync_replicas, unclean_leader_election });
 stored_struct!(ReportedEnd { node, last_epoch, end_offset });
 stored_struct!(Endpoint { listener, host, port });
 
+/// What most clusters lack comes first, in sections that are left out when empty. Each opens with this byte, with
+/// which no cluster id does, and a tag.
+const SECTION_MARK: u8 = 0;
+const QUOTAS: u8 = 3;
+
 impl Wire for Image {
     fn encode(&self, writer: &mut Writer) {
+        if !self.quotas.is_empty() {
+            put_section(writer, QUOTAS, &self.quotas);
+        }
         writer.put(&self.cluster_id);
         writer.put(&self.formation_id);
         writer.put(&self.position);
@@ -33,7 +41,14 @@ impl Wire for Image {
     }
 
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        let mut image = Self::new(reader.get()?, reader.get()?);
+        let mut image = Self::new(ClusterId(String::new()), Uuid([0; 16]));
+        while reader.rest().first() == Some(&SECTION_MARK) {
+            match reader.array()? {
+                [_, QUOTAS] => image.quotas = reader.get()?,
+                _ => return Err(DecodeError::Invalid("it holds metadata that only a newer klamm knows")),
+            }
+        }
+        (image.cluster_id, image.formation_id) = (reader.get()?, reader.get()?);
         image.position = reader.get()?;
         image.last_broker_epoch = reader.get()?;
         image.next_producer_id = reader.get()?;
@@ -45,6 +60,11 @@ impl Wire for Image {
         get_each(reader, |reader| get_topic(reader, &mut numbered, &mut image.pool).map(|topic| image.put_topic(topic)))
             .map(|()| image)
     }
+}
+
+fn put_section(writer: &mut Writer, tag: u8, content: &impl Wire) {
+    writer.put_slice(&[SECTION_MARK, tag]);
+    writer.put(content);
 }
 
 /// One list: a broker's settings behind its id, and a subscription's behind no id and its name.

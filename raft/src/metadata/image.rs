@@ -7,7 +7,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use klamm_protocol::{ClusterId, NodeId, ProducerId, TopicId, Uuid};
 
-use super::{Broker, BrokerEpoch, ConfigResource, Configs, Policy, ReplicaPool, Topic};
+use super::{Broker, BrokerEpoch, ConfigResource, Configs, Policy, Quotas, ReplicaPool, Topic};
 
 static NO_CONFIGS: Configs = Configs::new();
 
@@ -30,6 +30,7 @@ pub struct Image {
     dotted_names: OrdMap<Arc<str>, Arc<str>>,
     partition_count: usize,
     pub(crate) pool: ReplicaPool,
+    pub(crate) quotas: Quotas,
 }
 
 impl Image {
@@ -51,6 +52,7 @@ impl Image {
             dotted_names: OrdMap::new(),
             partition_count: 0,
             pool: ReplicaPool::default(),
+            quotas: Quotas::default(),
         }
     }
 
@@ -127,6 +129,10 @@ impl Image {
             ConfigResource::Cluster => Some(self.cluster_configs()),
             ConfigResource::ClientMetrics(name) => Some(self.client_metrics.get(name).unwrap_or(&NO_CONFIGS)),
         }
+    }
+
+    pub fn quotas(&self) -> &Quotas {
+        &self.quotas
     }
 
     /// Adds a topic, or replaces the one that has its id and name.

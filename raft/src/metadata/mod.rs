@@ -9,6 +9,7 @@ mod partition;
 mod partitions;
 mod policy;
 mod pool;
+mod quotas;
 #[cfg(test)]
 mod tests;
 mod topic;
@@ -22,4 +23,5 @@ pub use partition::{Partition, Replicas};
 pub use partitions::Partitions;
 pub use policy::Policy;
 pub(crate) use pool::ReplicaPool;
+pub use quotas::{EntityName, QuotaEntity, QuotaKind, Quotas};
 pub use topic::{CONSUMER_OFFSETS, TRANSACTION_STATE, Topic, is_internal};

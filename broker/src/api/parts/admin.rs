@@ -1,10 +1,12 @@
 //! The parts of requests about the cluster, settings and access.
 
+use klamm_protocol::messages::alter_client_quotas::{self, AlterClientQuotasRequest};
 use klamm_protocol::messages::alter_configs::{self, AlterConfigsRequest};
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::messages::create_acls::*;
 use klamm_protocol::messages::delete_acls::*;
 use klamm_protocol::messages::describe_acls::DescribeAclsRequest;
+use klamm_protocol::messages::describe_client_quotas::DescribeClientQuotasRequest;
 use klamm_protocol::messages::describe_cluster::DescribeClusterRequest;
 use klamm_protocol::messages::describe_configs::*;
 use klamm_protocol::messages::describe_log_dirs::*;
@@ -35,9 +37,19 @@ whole! {
     DescribeAclsRequest { error_message: None };
     GetTelemetrySubscriptionsRequest;
     PushTelemetryRequest;
+    DescribeClientQuotasRequest { error_message: None, entries: None };
 }
 
 by_item! {
+    AlterClientQuotasRequest.entries [] => entries,
+        |sieve, _| sieve.whole(),
+        |asked, error_code| {
+            let echo = |alter_client_quotas::AskedEntityData { entity_type, entity_name }| {
+                alter_client_quotas::EntityData { entity_type, entity_name }
+            };
+            let entity = asked.entity.into_iter().map(echo).collect();
+            alter_client_quotas::EntryData { entity, error_code, error_message: None }
+        };
     AlterConfigsRequest.resources [Group, Topic] => responses,
         |sieve, asked| resource(sieve, asked.resource_type, &asked.resource_name),
         |alter_configs::AlterConfigsResource { resource_type, resource_name, .. }, error_code| {

@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use futures_util::future::{join3, try_join_all};
 use klamm_protocol::{ApiError, ErrorCode};
-use klamm_raft::controller::{DeleteTopic, ReplaceConfigs, Replaced};
+use klamm_raft::controller::{ClearQuotas, DeleteTopic, ReplaceConfigs, Replaced};
 use klamm_raft::env::Lane;
 use klamm_raft::metadata::{ConfigResource, Configs};
 use tokio::sync::oneshot;
@@ -67,6 +67,9 @@ impl Control {
 /// Groups and transactions go with their coordinators' topics. Gives `false` if a client got in between.
 async fn start_over(broker: &Broker, start_up_topics: &[TopicSpec]) -> Result<bool, ApiError> {
     let (quorum, image) = (&broker.quorum, broker.quorum.image());
+    if !image.quotas().is_empty() {
+        broker.controller.report(ClearQuotas).await?;
+    }
     let resources = image.brokers().map(|broker| ConfigResource::Broker(broker.id)).chain([ConfigResource::Cluster]);
     let resources = resources.chain(image.client_metrics().keys().cloned().map(ConfigResource::ClientMetrics));
     let unsetting = resources.filter_map(|resource| {

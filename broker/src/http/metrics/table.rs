@@ -59,6 +59,10 @@ series! { OF_BROKERS, |on: On<BrokerFigures>|
     "klamm_node_unlisted_requests_total" => on.it.stats.producers.unlisted_requests();
     /// Values that clients pushed, and that there was no room for.
     "klamm_node_dropped_client_metrics_total" => on.it.stats.telemetry.dropped_points();
+    /// Requests that were over a quota (produce or fetch).
+    "klamm_node_throttled_requests_total" by "quota" => on.it.stats.rates.throttles().map(|(kind, it)| (kind, it.count));
+    /// The throttle times that they were given.
+    "klamm_node_throttle_seconds_total" by "quota" => on.it.stats.rates.throttles().map(|(kind, it)| (kind, it.time));
 }
 
 series! { OF_LOGS, |on: On<Sums>|

@@ -127,6 +127,15 @@ impl Sessions {
         cache.remove_consumers(id);
         SessionId::NONE
     }
+
+    /// The id to go on with. A client takes no session from a first reply that lacks its partitions, so that one ends.
+    pub(super) fn after_empty_reply(&self, asked: SessionRef, id: SessionId) -> SessionId {
+        if asked.epoch != FIRST_EPOCH {
+            return id;
+        }
+        self.0.lock().remove_consumers(id);
+        SessionId::NONE
+    }
 }
 
 impl Cache {

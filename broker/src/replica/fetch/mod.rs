@@ -7,6 +7,7 @@ mod session;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use klamm_protocol::{ErrorCode, LeaderEpoch, NodeId, Offset, PartitionIndex};
 use klamm_raft::metadata::BrokerEpoch;
@@ -18,6 +19,7 @@ pub(super) use cache::Sessions;
 pub(crate) use cache::{SessionId, SessionRef};
 
 use super::{Isolation, Replicas, TopicRef};
+use crate::stats::{Admission, Meter};
 use entry::Asker;
 use read::Reading;
 
@@ -33,7 +35,16 @@ pub(crate) struct Fetch {
     pub forgotten: Vec<(TopicRef, Vec<PartitionIndex>)>,
     pub min_bytes: usize,
     pub max_bytes: usize,
+    /// A consumer's quota.
+    pub meter: Option<Meter>,
     pub deadline: Instant,
+}
+
+pub(crate) struct Fetched {
+    /// The one that the client may go on with.
+    pub session: SessionId,
+    pub served: Vec<Served>,
+    pub throttle: Duration,
 }
 
 /// One of the fetchers of one run of another broker.
@@ -75,8 +86,8 @@ pub(crate) struct Content {
 }
 
 impl Replicas {
-    /// Waits for `min_bytes` or the deadline, then reads. Gives the id of the session that the client may go on with.
-    pub(crate) async fn fetch(self: Arc<Self>, fetch: Fetch) -> Result<(SessionId, Vec<Served>), ErrorCode> {
+    /// Waits for `min_bytes` or the deadline, then reads.
+    pub(crate) async fn fetch(self: Arc<Self>, fetch: Fetch) -> Result<Fetched, ErrorCode> {
         let Fetch { min_bytes, max_bytes, deadline, .. } = fetch;
         let mut view = self.view();
         let mut asker = Asker::new(fetch.follower.as_ref(), fetch.isolation, &view, &self.shared.faults)?;
@@ -98,10 +109,18 @@ impl Replicas {
             };
             reading = self.shared.env.threads.run(read_cold).await;
         }
-        let served = reading.finish();
-        let bytes = served.iter().flat_map(|served| &served.result).map(|content| content.records.len());
+        let bytes = reading.record_bytes();
+        let Admission { throttle, is_withheld } = fetch.meter.map(|meter| meter.admit(bytes)).unwrap_or_default();
+        if is_withheld {
+            reading.withdraw();
+            return Ok(Fetched {
+                session: self.sessions.after_empty_reply(fetch.session, id),
+                served: Vec::new(),
+                throttle,
+            });
+        }
         let sent = if fetch.follower.is_some() { &self.replication.bytes_out } else { &self.activity.bytes_out };
-        sent.fetch_add(bytes.sum::<usize>() as u64, Ordering::Relaxed);
-        Ok((id, served))
+        sent.fetch_add(bytes as u64, Ordering::Relaxed);
+        Ok(Fetched { session: id, served: reading.finish(), throttle })
     }
 }

@@ -87,6 +87,24 @@ impl Reading {
         true
     }
 
+    pub(super) fn record_bytes(&self) -> usize {
+        self.served.iter().flat_map(|served| &served.result).map(|content| content.records.len()).sum()
+    }
+
+    /// Takes back what was read, for a consumer that gets an empty reply. Those that gave records keep their turn.
+    pub(super) fn withdraw(mut self) {
+        self.fed.into_iter().rev().for_each(|key| self.session.due.push_front(key));
+        for Served { topic, partition, result } in self.served {
+            self.session.retell(&topic, partition);
+            if let Ok(content) = result
+                && let Ok(replica) = self.view.resolve(&topic).and_then(|topic| topic.replica(partition))
+                && let Some(written) = &mut replica.lock().written
+            {
+                written.traffic.bytes_out = written.traffic.bytes_out.saturating_sub(content.records.len() as u64);
+            }
+        }
+    }
+
     pub(super) fn finish(mut self) -> Vec<Served> {
         self.session.due.extend(self.fed);
         self.served

@@ -90,6 +90,15 @@ impl Session {
         }
     }
 
+    /// The client has not heard what a reply said about this partition, so the next one says it again.
+    pub(super) fn retell(&mut self, topic: &TopicRef, partition: PartitionIndex) {
+        let Some(&key) = self.keys.get(topic).and_then(|keys| keys.get(&partition)) else { return };
+        if let Some(entry) = &mut self.entries[key as usize] {
+            entry.sent = UNHEARD;
+            entry.make_due(key, &mut self.due);
+        }
+    }
+
     /// Whether to reply now: there are enough bytes, or there is something that the client must hear at once.
     pub(super) fn is_ready(&mut self, view: &View, asker: Asker, min_bytes: usize) -> bool {
         if std::mem::replace(&mut self.asker, asker) != asker {

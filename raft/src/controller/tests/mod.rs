@@ -3,6 +3,7 @@
 mod failover;
 mod invariants;
 mod placement;
+mod quotas;
 mod reassignment;
 mod scale;
 mod topics;

@@ -159,6 +159,8 @@ fn samples(id: TopicId) -> Vec<Sample> {
         delete_acls::DeleteAclsRequest { filters: one() },
         get_telemetry_subscriptions::GetTelemetrySubscriptionsRequest,
         push_telemetry::PushTelemetryRequest,
+        describe_client_quotas::DescribeClientQuotasRequest,
+        alter_client_quotas::AlterClientQuotasRequest { entries: one() },
     ]
 }
 

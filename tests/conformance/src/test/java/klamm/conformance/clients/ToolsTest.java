@@ -180,6 +180,13 @@ class ToolsTest extends OwnBrokerTest {
         eventually(() -> assertError(Errors.UNKNOWN_TOPIC_OR_PARTITION, topic.metadata().errorCode()));
     }
 
+    @Test
+    void aQuotaIsSetAndFound() throws Exception {
+        String selected = " --entity-type clients --entity-name importer";
+        run(Tool.CONFIGS, "--alter --add-config producer_byte_rate=1024" + selected);
+        eventually(() -> assertContains(run(Tool.CONFIGS, "--describe" + selected), "producer_byte_rate=1024"));
+    }
+
     /** Runs first, while nothing is being deleted from the directory that it searches. */
     @Test
     @Order(1)
