@@ -6,6 +6,7 @@ import selectors
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import final
 
 from . import binary
@@ -30,6 +31,7 @@ class Cluster:
     http: str
     """The URL of the console and the metrics."""
     faults: Faults
+    """Acts as the first `--user` among the arguments, if there is one."""
     _last_log: str
 
     def __init__(
@@ -73,7 +75,7 @@ class Cluster:
             problem = f"was not ready after {_PATIENCE_SECONDS} s" if line is None else "did not start"
             raise KlammError(f"klamm {problem}, and ended with status {status}:\n{line or ''}{log}")
         self.bootstrap_servers, self.http = ready[1], f"http://{ready[2]}"
-        self.faults = Faults(Routes(ready[2]))
+        self.faults = Faults(Routes(ready[2], _first_user(command)))
 
     def __enter__(self) -> "Cluster":
         return self
@@ -85,6 +87,10 @@ class Cluster:
     def pid(self) -> int:
         """For what `faults` cannot do, such as a signal to all nodes at once."""
         return self._process.pid
+
+    def faults_as(self, user: str, password: str) -> Faults:
+        """For a cluster that needs authentication. Under an authorizer, the user needs Alter on the cluster."""
+        return Faults(Routes(self.http.removeprefix("http://"), f"{user}:{password}"))
 
     def log(self) -> str:
         """The end of what the broker has logged so far."""
@@ -123,6 +129,15 @@ class Cluster:
             status = self._process.wait()
             self._last_log = self.log()
         return status, self._last_log
+
+
+def _first_user(command: list[str]) -> str | None:
+    for before, word in pairwise(command):
+        if before == "--user":
+            return word
+        if word.startswith("--user="):
+            return word.removeprefix("--user=")
+    return None
 
 
 def _each(given: str | Iterable[str]) -> Iterable[str]:

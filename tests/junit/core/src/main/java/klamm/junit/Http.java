@@ -9,10 +9,15 @@ import java.io.InputStream;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.nio.charset.StandardCharsets;
+import java.util.Base64;
 import java.util.Map;
 
-/** The routes below /faults. It uses the JDK's older client, since the newer takes longer to start than a cluster. */
-record Http(KlammCluster cluster) {
+/**
+ * The routes below /faults. It uses the JDK's older client, since the newer takes longer to start than a cluster.
+ *
+ * @param user {@code NAME:PASSWORD}, or null
+ */
+record Http(KlammCluster cluster, String user) {
     private static final int PATIENCE_MS = 120_000;
 
     /** A null body is none. */
@@ -34,6 +39,10 @@ record Http(KlammCluster cluster) {
         call.setRequestMethod(method);
         call.setReadTimeout(PATIENCE_MS);
         call.setRequestProperty("Connection", "close");
+        if (user != null) {
+            String encoded = Base64.getEncoder().encodeToString(user.getBytes(StandardCharsets.UTF_8));
+            call.setRequestProperty("Authorization", "Basic " + encoded);
+        }
         if (body != null) {
             byte[] bytes = JsonWriter.string(body).getBytes(StandardCharsets.UTF_8);
             call.setRequestProperty("Content-Type", "application/json");
@@ -43,6 +52,10 @@ record Http(KlammCluster cluster) {
             call.getOutputStream().write(bytes);
         }
         int status = call.getResponseCode();
+        if (status == HttpURLConnection.HTTP_UNAUTHORIZED) {
+            // After a POST the JDK throws this reply's body away.
+            throw new KlammException("klamm needs a valid user and password: use KlammCluster.faults(user, password)");
+        }
         try (InputStream stream = status < 400 ? call.getInputStream() : call.getErrorStream()) {
             String text = stream == null ? "" : new String(stream.readAllBytes(), StandardCharsets.UTF_8);
             JsonObject reply = text.startsWith("{") ? JsonParser.object().from(text) : new JsonObject();

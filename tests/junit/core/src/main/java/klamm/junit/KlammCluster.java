@@ -26,9 +26,11 @@ public final class KlammCluster implements AutoCloseable {
     private final Log log;
     private final String bootstrapServers;
     private final URI http;
+    private final String firstUser;
     private boolean closed;
 
-    private KlammCluster(Process process, Log log, Matcher ready) {
+    private KlammCluster(Process process, Log log, Matcher ready, String firstUser) {
+        this.firstUser = firstUser;
         this.process = process;
         this.log = log;
         bootstrapServers = ready.group(1);
@@ -49,8 +51,14 @@ public final class KlammCluster implements AutoCloseable {
         return http;
     }
 
+    /** Acts as the first {@code --user} among the arguments, if there is one. */
     public Faults faults() {
-        return new Faults(new Http(this));
+        return new Faults(new Http(this, firstUser));
+    }
+
+    /** For a cluster that needs authentication. Under an authorizer, the user needs Alter on the cluster. */
+    public Faults faults(String user, String password) {
+        return new Faults(new Http(this, user + ":" + password));
     }
 
     /** The end of what the broker has logged so far. */
@@ -89,7 +97,7 @@ public final class KlammCluster implements AutoCloseable {
         return process.destroyForcibly().onExit().join().exitValue();
     }
 
-    private static KlammCluster awaitReady(Process process, Log log) {
+    private static KlammCluster awaitReady(Process process, Log log, String firstUser) {
         FutureTask<String> firstLine = new FutureTask<>(process.inputReader()::readLine);
         new Thread(firstLine, "klamm-start").start();
         String problem;
@@ -97,7 +105,7 @@ public final class KlammCluster implements AutoCloseable {
             String line = firstLine.get(PATIENCE_SECONDS, SECONDS);
             Matcher ready = READY.matcher(String.valueOf(line));
             if (ready.matches()) {
-                return new KlammCluster(process, log, ready);
+                return new KlammCluster(process, log, ready, firstUser);
             }
             problem = line == null ? "did not start" : "printed \"" + line + "\" in place of its ready line";
         } catch (TimeoutException e) {
@@ -171,10 +179,22 @@ public final class KlammCluster implements AutoCloseable {
             command.environment().keySet().removeIf(name -> name.startsWith("KAFKA_") || name.equals("CLUSTER_ID"));
             try {
                 Log.Started started = Log.start(command, logFile);
-                return awaitReady(started.process(), started.log());
+                return awaitReady(started.process(), started.log(), firstUser());
             } catch (IOException e) {
                 throw new KlammException("cannot start klamm", e);
             }
+        }
+
+        private String firstUser() {
+            for (int i = 0; i < arguments.size(); i++) {
+                if (arguments.get(i).startsWith("--user=")) {
+                    return arguments.get(i).substring("--user=".length());
+                }
+                if (i > 0 && arguments.get(i - 1).equals("--user")) {
+                    return arguments.get(i);
+                }
+            }
+            return null;
         }
 
         private List<String> commandLine() {
