@@ -74,6 +74,9 @@ pub(super) struct ServeArgs {
     /// A topic that exists before the ready line, and is kept if present; repeatable
     #[arg(long = "topic", value_name = "NAME[:PARTITIONS[:REPLICAS[:KEY=VALUE]...]]")]
     topics: Vec<TopicSpec>,
+    /// Serve TLS with certificates of a local CA, kept with the data, and print the settings for clients
+    #[arg(long)]
+    tls: bool,
     /// Any Kafka broker setting; repeatable
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
     pairs: Vec<(String, String)>,
@@ -95,7 +98,7 @@ impl ServeArgs {
     pub(super) fn into_settings(self) -> Result<Settings, ConfigError> {
         let variables = env::vars_os().map(|(name, value)| (name.display().to_string(), value.display().to_string()));
         let from_file = self.file.into_iter().try_fold(Settings::default(), Settings::file)?;
-        let mut settings = from_file.variables(variables).strict(self.strict);
+        let mut settings = from_file.variables(variables).strict(self.strict).tls(self.tls);
         settings = self.host.into_iter().fold(settings, Settings::host);
         // After --host, so that HTTP can be given a host of its own.
         settings = self.pairs.into_iter().fold(settings, |settings, (key, value)| settings.set(key, value));

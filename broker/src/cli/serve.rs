@@ -81,6 +81,9 @@ fn announce(cluster: &Cluster, http: &HttpServer) {
     if let Some(taken) = http.port_given_up() {
         info!("port {taken} is taken, so HTTP is on {}; --http-port chooses one", http.address());
     }
+    if let Some(settings) = cluster.client_settings() {
+        _ = writeln!(io::stderr().lock(), "{settings}");
+    }
     if let Err(error) = writeln!(io::stdout(), "klamm ready bootstrap={} http={}", cluster.bootstrap(), http.address())
     {
         warn!("cannot write the ready line: {error}");

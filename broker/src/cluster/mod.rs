@@ -6,6 +6,7 @@ mod members;
 mod observer;
 mod rules;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_executor::block_on;
@@ -20,7 +21,7 @@ pub(crate) use observer::{
 use self::control::all_links;
 use self::life::Common;
 use self::members::Members;
-use crate::config::{ConfigError, Settings, keys, record_count};
+use crate::config::{ClientSettings, ConfigError, Settings, keys, record_count};
 use crate::faults::{Fault, FaultError, Faults};
 use crate::node::NodeError;
 
@@ -48,6 +49,8 @@ pub struct Cluster {
     control: Arc<Control>,
     common: Arc<Common>,
     bootstrap: String,
+    certificates: Option<PathBuf>,
+    client_settings: Option<ClientSettings>,
     /// Removed after the nodes have ended.
     directory: Option<TempDir>,
 }
@@ -68,7 +71,8 @@ impl Cluster {
     }
 
     pub(crate) async fn launch(settings: Settings) -> Result<Self, StartError> {
-        let configs = settings.resolve_nodes()?;
+        let mut configs = settings.resolve_nodes()?;
+        let certificates = settings.certify(&mut configs)?;
         let faults = Faults::new(settings.allows_faults(&configs[0])?);
         let nodes: Vec<_> = configs.iter().map(|config| config.node_id).collect();
         let delay_ms = configs[0].broker.get(keys::LINK_DELAY_MS) as u64;
@@ -76,12 +80,28 @@ impl Cluster {
         let observer = Observer::default();
         let common = Arc::new(Common { nodes: configs.len(), observer, faults, failure: SetOnce::new() });
         let members = Members::launch(&configs, common.clone()).await?;
-        record_count(&configs)
-            .map_err(|cause| NodeError::new(format!("cannot write to the data directory: {cause}")))?;
-        let configs = members.iter().map(|member| &member.config);
-        let listeners = configs.filter_map(|config| config.listeners.first().or(config.quorum.listener.as_ref()));
+        let unwritable = |cause| NodeError::new(format!("cannot write to the data directory: {cause}"));
+        record_count(&configs).map_err(unwritable)?;
+        let opened = members.iter().map(|member| &member.config);
+        let listeners = opened.filter_map(|config| config.listeners.first().or(config.quorum.listener.as_ref()));
         let bootstrap = listeners.map(|listener| listener.local_address().to_string()).collect::<Vec<_>>().join(",");
-        Ok(Self { control: Control::new(members, common.faults.clone()), common, bootstrap, directory: None })
+        let client_settings = settings.for_clients(&configs[0], &bootstrap, certificates.as_ref());
+        if let Some((certificates, client_settings)) = certificates.as_ref().zip(client_settings.as_ref()) {
+            certificates.save(&client_settings.files()).map_err(unwritable)?;
+        }
+        let (control, certificates) =
+            (Control::new(members, common.faults.clone()), certificates.map(|it| it.directory));
+        Ok(Self { control, common, bootstrap, certificates, client_settings, directory: None })
+    }
+
+    /// With [`Settings::tls`], the directory that holds `ca.pem` for clients to trust, `client.pem` for them to show, and
+    /// their whole settings in `client.properties` and `librdkafka.properties`.
+    pub fn certificates(&self) -> Option<&Path> {
+        self.certificates.as_deref()
+    }
+
+    pub(crate) fn client_settings(&self) -> Option<&ClientSettings> {
+        self.client_settings.as_ref()
     }
 
     /// What to give a client as `bootstrap.servers`. A node that is only a controller gives its controller listener.

@@ -8,6 +8,7 @@ use klamm_raft::metadata::Configs;
 use super::{
     BrokerConfig, Subscription, broker, client_metrics, keys,
     setting::{Scope, Setting},
+    unhonoured::is_security,
     validate_topic_overrides,
     value::{Kind, split_list},
 };
@@ -125,11 +126,8 @@ fn validate_dynamic(owner: Owner, configs: &Configs) -> Result<(), ApiError> {
         }
         Err(ErrorCode::INVALID_REQUEST.because(format!("{message}: [{}]", names.join(", "))))
     };
+    refuse_any(is_security, "klamm reads these security configs only when it starts, so restart it with them")?;
     refuse_any(is_static, "Cannot update these configs dynamically")?;
-    refuse_any(
-        is_key_material,
-        "These security configs can be dynamically updated only per-listener using the listener prefix",
-    )?;
     for (name, text) in configs {
         broker::parse(name, text).map_err(|bad| ErrorCode::INVALID_REQUEST.because(bad.message))?;
     }
@@ -141,10 +139,6 @@ fn validate_dynamic(owner: Owner, configs: &Configs) -> Result<(), ApiError> {
 
 fn is_static(name: &str) -> bool {
     broker::find(name).is_some_and(|setting| setting.scope == Scope::Static)
-}
-
-fn is_key_material(name: &str) -> bool {
-    ["ssl.key.", "ssl.keystore.", "ssl.truststore."].iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn is_per_broker(name: &str) -> bool {

@@ -1,10 +1,12 @@
 //! `--brokers N`: from one node's settings to those of a whole cluster in one process.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 use std::{fs, io};
 
 use klamm_protocol::NodeId;
 
+use super::certificates::process_key;
 use super::{
     Advertised, BindAddress, ConfigError, Listener, NodeConfig, Protocol, QuorumConfig, Settings, keys, value::Value,
 };
@@ -39,16 +41,25 @@ impl Settings {
                 first.data_dir
             )));
         }
+        let key = first.is_secured().then(process_key).transpose().map_err(|cause| refuse(&cause.to_string()))?;
         if count == 1 {
-            return Ok(vec![first]);
+            let mut node = first;
+            // For the console, which may have no credentials that a client listener would take.
+            if key.is_some() && node.quorum.is_alone() {
+                node.add_listener_for_followers(&key);
+            }
+            return Ok(vec![node]);
         }
         (0..count)
-            .map(|index| sibling(&first, index, count).ok_or_else(|| refuse("its ports would pass 65535")))
+            .map(|index| sibling(&first, index, count, &key).ok_or_else(|| refuse("its ports would pass 65535")))
             .collect()
     }
 }
 
-fn sibling(first: &NodeConfig, index: u16, count: u16) -> Option<NodeConfig> {
+/// The settings of a private listener, if the cluster is secured.
+type Key = Option<Arc<Settings>>;
+
+fn sibling(first: &NodeConfig, index: u16, count: u16, key: &Key) -> Option<NodeConfig> {
     let counted_up = |port: u16| if port == 0 { Some(0) } else { port.checked_add(index) };
     let mut node =
         NodeConfig { node_id: NodeId(i32::from(index) + 1), data_dir: node_dir(first, index + 1), ..first.clone() };
@@ -59,23 +70,38 @@ fn sibling(first: &NodeConfig, index: u16, count: u16) -> Option<NodeConfig> {
         }
     }
     // What clients are told may lie behind a port mapping, which the nodes themselves cannot reach.
-    if node.listeners.iter().any(|listener| listener.advertised != Advertised::default()) {
-        node.listeners.push(private_listener(FOR_FOLLOWERS));
-        let name = (keys::INTER_BROKER_LISTENER_NAME.name(), Value::Text(FOR_FOLLOWERS.into()));
-        node.broker = node.broker.with_static([name]);
+    if key.is_some() || node.listeners.iter().any(|listener| listener.advertised != Advertised::default()) {
+        node.add_listener_for_followers(key);
     }
     let is_controller = index < MAX_VOTERS;
-    let listener = is_controller.then(|| private_listener(FOR_QUORUM));
+    let listener = Some(node.internal_listener(FOR_QUORUM, key)).filter(|_| is_controller);
     node.security.controller_listener = FOR_QUORUM.into();
-    node.security.protocols.remove(FOR_QUORUM);
     node.quorum = QuorumConfig { is_controller, controllers: Vec::new(), listener, companions: count.into() };
     Some(node.described(count.into()))
 }
 
-fn private_listener(name: &str) -> Listener {
-    let addresses = vec![BindAddress { ip: Ipv4Addr::LOCALHOST.into(), optional: false }];
-    let advertised = Advertised::default();
-    Listener { name: name.into(), protocol: Protocol::Plaintext, is_private: false, addresses, port: 0, advertised }
+impl NodeConfig {
+    /// Whether an open port on loopback would be a way around something.
+    fn is_secured(&self) -> bool {
+        self.listeners.iter().any(|listener| listener.protocol != Protocol::Plaintext)
+            || self.broker.get(keys::AUTHORIZER_CLASS_NAME).is_some()
+    }
+
+    fn add_listener_for_followers(&mut self, key: &Key) {
+        let listener = self.internal_listener(FOR_FOLLOWERS, key);
+        self.listeners.push(listener);
+        let name = (keys::INTER_BROKER_LISTENER_NAME.name(), Value::Text(FOR_FOLLOWERS.into()));
+        self.broker = self.broker.clone().with_static([name]);
+    }
+
+    fn internal_listener(&mut self, name: &str, key: &Key) -> Listener {
+        let protocol = if key.is_some() { Protocol::Ssl } else { Protocol::Plaintext };
+        self.security.protocols.insert(name.into(), protocol);
+        self.security.private.extend(key.clone().map(|key| (name.into(), key)));
+        let addresses = vec![BindAddress { ip: Ipv4Addr::LOCALHOST.into(), optional: false }];
+        let advertised = Advertised::default();
+        Listener { name: name.into(), protocol, is_private: key.is_some(), addresses, port: 0, advertised }
+    }
 }
 
 /// Notes how many nodes share a data directory. Their own directories do not tell, since one may have been wiped.

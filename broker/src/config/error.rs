@@ -18,6 +18,9 @@ pub enum ConfigError {
     /// The nodes that were asked for cannot run with the other settings.
     #[error("cannot run with --brokers {count}: {reason}")]
     Brokers { count: u16, reason: String },
+    /// The local certificates cannot be made, or do not go with the other settings.
+    #[error("cannot run with --tls: {reason}")]
+    Tls { reason: String },
     /// The host that listeners should bind cannot be found.
     #[error("bad host {host:?} (from --host): {reason}")]
     Host { host: String, reason: String },

@@ -3,6 +3,7 @@
 //! Kafka's other broker settings, which mean nothing here, are listed in `inert.txt`.
 
 use super::setting::{Check, Key, Scope, Setting};
+use super::value::Password;
 
 pub(crate) const MAX_LINK_DELAY_MS: i64 = 60_000;
 
@@ -88,6 +89,35 @@ settings! {
     INTER_BROKER_LISTENER_NAME: Option<String> = fixed("inter.broker.listener.name");
     /// The protocol of the listener from which followers fetch.
     SECURITY_INTER_BROKER_PROTOCOL: String = fixed("security.inter.broker.protocol").default("PLAINTEXT");
+    /// A PKCS#12 or PEM file with the key and its certificates. See [TLS](tls.md).
+    SSL_KEYSTORE_LOCATION: Option<String> = fixed("ssl.keystore.location").per_listener();
+    /// The password of a PKCS#12 keystore.
+    SSL_KEYSTORE_PASSWORD: Option<Password> = fixed("ssl.keystore.password").per_listener();
+    /// The key itself, as PEM, in place of a file.
+    SSL_KEYSTORE_KEY: Option<Password> = fixed("ssl.keystore.key").per_listener();
+    /// That key's certificate and its issuers, as PEM.
+    SSL_KEYSTORE_CERTIFICATE_CHAIN: Option<Password> = fixed("ssl.keystore.certificate.chain").per_listener();
+    /// The password of an encrypted PEM key.
+    SSL_KEY_PASSWORD: Option<Password> = fixed("ssl.key.password").per_listener();
+    /// A PKCS#12 or PEM file with the certificates to trust.
+    SSL_TRUSTSTORE_LOCATION: Option<String> = fixed("ssl.truststore.location").per_listener();
+    /// The password of a PKCS#12 truststore.
+    SSL_TRUSTSTORE_PASSWORD: Option<Password> = fixed("ssl.truststore.password").per_listener();
+    /// The certificates to trust, as PEM, in place of a file.
+    SSL_TRUSTSTORE_CERTIFICATES: Option<Password> = fixed("ssl.truststore.certificates").per_listener();
+    /// Whether a client's certificate is `required`, `requested` or neither.
+    SSL_CLIENT_AUTH: String = fixed("ssl.client.auth").default("none").per_listener();
+    /// How the subject of a client's certificate becomes a user's name.
+    SSL_PRINCIPAL_MAPPING_RULES: String = fixed("ssl.principal.mapping.rules").default("DEFAULT").per_listener();
+    /// Empty, a node does not check the host name in another's certificate.
+    SSL_ENDPOINT_IDENTIFICATION_ALGORITHM: String =
+        fixed("ssl.endpoint.identification.algorithm").default("https").per_listener();
+    /// The versions of TLS that are allowed.
+    SSL_ENABLED_PROTOCOLS: Vec<String> = fixed("ssl.enabled.protocols").default("TLSv1.2,TLSv1.3").per_listener();
+    /// With `TLSv1.2`, a node offers no newer version when it dials.
+    SSL_PROTOCOL: String = fixed("ssl.protocol").default("TLSv1.3").per_listener();
+    /// The cipher suites that are allowed, best first. Empty allows all of klamm's.
+    SSL_CIPHER_SUITES: Vec<String> = fixed("ssl.cipher.suites").default("").per_listener();
     /// Where the HTTP port listens.
     HTTP_HOST: String = fixed("klamm.http.host").default("localhost");
     /// The HTTP port. Left at its default, it gives way to a free one when taken.

@@ -17,7 +17,6 @@ pub(crate) struct Listener {
     pub name: String,
     pub protocol: Protocol,
     /// Whether only the nodes of this process get in, which prove it with a key that never leaves its memory.
-    #[allow(dead_code)]
     pub is_private: bool,
     /// Never empty. All are bound on one port.
     pub addresses: Vec<BindAddress>,
@@ -100,6 +99,9 @@ impl<'a> ListenerSettings<'a> {
         if !is_mapped && !bound.iter().any(is_secured) {
             controller_names.iter().for_each(|name| _ = protocols.entry(name.clone()).or_insert(Protocol::Plaintext));
         }
+        if settings.tls {
+            protocols.values_mut().for_each(|protocol| *protocol = protocol.with_tls());
+        }
         Ok(Self { settings, config, bound_key, bound, advertised, controller_names, protocols })
     }
 
@@ -120,11 +122,8 @@ impl<'a> ListenerSettings<'a> {
 
     pub(super) fn security(&self) -> NodeSecurity {
         let controller_listener = self.controller_names.first().cloned().unwrap_or_default();
-        NodeSecurity {
-            protocols: self.protocols.clone(),
-            settings: Arc::new(self.settings.clone()),
-            controller_listener,
-        }
+        let (protocols, settings) = (self.protocols.clone(), Arc::new(self.settings.clone()));
+        NodeSecurity { protocols, settings, private: BTreeMap::new(), controller_listener }
     }
 
     /// Those that are bound or advertised.

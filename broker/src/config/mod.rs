@@ -7,7 +7,9 @@ mod address;
 mod alter;
 mod broker;
 mod brokers;
+mod certificates;
 mod client_metrics;
+mod client_settings;
 mod describe;
 mod error;
 mod inert;
@@ -23,6 +25,7 @@ mod settings;
 mod tests;
 mod topic;
 mod topic_spec;
+mod unhonoured;
 mod value;
 mod variables;
 
@@ -33,6 +36,7 @@ pub(crate) use self::{
     broker::{BrokerConfig, cluster_configs},
     brokers::record_count,
     client_metrics::{Selector, Subscription},
+    client_settings::ClientSettings,
     describe::{
         ConfigEntry, describe_broker, describe_cluster_defaults, describe_subscription, describe_topic, is_sensitive,
     },

@@ -127,6 +127,7 @@ impl Settings {
     pub(crate) fn resolve(&self) -> Result<NodeConfig, ConfigError> {
         let broker = BrokerConfig::from_settings(self)?;
         self.refuse_unsupported(&broker)?;
+        self.refuse_unhonoured()?;
         let node_id = self.node_id(&broker)?;
         let listener_settings = ListenerSettings::parse(self, &broker)?;
         let listeners = listener_settings.resolve()?;

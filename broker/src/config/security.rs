@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use tracing::warn;
+
 use super::setting::Key;
 use super::value::{Typed, Value};
-use super::{ConfigError, Settings};
+use super::{ConfigError, Settings, keys};
 
 /// Kafka's security protocols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +39,10 @@ impl Protocol {
         matches!(self, Self::Ssl | Self::SaslSsl)
     }
 
+    pub(super) fn with_tls(self) -> Self {
+        if self.has_sasl() { Self::SaslSsl } else { Self::Ssl }
+    }
+
     pub(crate) fn has_sasl(self) -> bool {
         matches!(self, Self::SaslPlaintext | Self::SaslSsl)
     }
@@ -53,6 +59,8 @@ impl fmt::Display for Protocol {
 pub(crate) struct NodeSecurity {
     pub(super) protocols: BTreeMap<String, Protocol>,
     pub(super) settings: Arc<Settings>,
+    /// The settings of private listeners, on which the user's have no effect.
+    pub(super) private: BTreeMap<String, Arc<Settings>>,
     /// The name of the controllers' listener. Empty if the settings give none.
     pub controller_listener: String,
 }
@@ -61,7 +69,8 @@ impl NodeSecurity {
     /// One that the settings do not know of is plaintext.
     pub(crate) fn of(&self, listener: &str) -> Security {
         let protocol = self.protocols.get(listener).copied().unwrap_or(Protocol::Plaintext);
-        Security { protocol, listener: Some(listener.into()), settings: self.settings.clone() }
+        let settings = self.private.get(listener).unwrap_or(&self.settings).clone();
+        Security { protocol, listener: Some(listener.into()), settings }
     }
 }
 
@@ -79,13 +88,13 @@ impl Settings {
     #[allow(dead_code)]
     pub(crate) fn into_client_security(self) -> Result<Security, ConfigError> {
         const PROTOCOL: &str = "security.protocol";
+        self.refuse_unhonoured()?;
         let named = self.given.get(PROTOCOL).map_or(Ok(Protocol::Plaintext), |given| Protocol::parse(&given.text));
         let protocol = named.map_err(|reason| self.refuse(PROTOCOL, reason))?;
         Ok(Security { protocol, listener: None, settings: Arc::new(self) })
     }
 }
 
-#[allow(dead_code)]
 impl Security {
     /// A setting of the table, or its default.
     pub(crate) fn get<T: Typed>(&self, key: Key<T>) -> Result<T, ConfigError> {
@@ -102,6 +111,27 @@ impl Security {
     /// The error for a setting, under the name by which it was given.
     pub(crate) fn refuse(&self, name: &str, reason: impl Into<String>) -> ConfigError {
         self.settings.refuse(&self.full_name(name), reason)
+    }
+
+    /// If the listener asks clients for a certificate, whether they must show one.
+    pub(crate) fn asks_for_certificates(&self) -> Result<Option<bool>, ConfigError> {
+        let name = keys::SSL_CLIENT_AUTH.name();
+        let is_required = match self.get(keys::SSL_CLIENT_AUTH)?.to_lowercase().as_str() {
+            "none" => return Ok(None),
+            "requested" => false,
+            "required" => true,
+            _ => return Err(self.refuse(name, "the choices are none, requested and required")),
+        };
+        Ok((!self.protocol.has_sasl() || self.full_name(name) != name).then_some(is_required))
+    }
+
+    /// Kafka's rule is easy to miss, and would leave a listener more open than its owner thinks.
+    pub(crate) fn warn_if_certificates_go_unasked(&self) {
+        let name = keys::SSL_CLIENT_AUTH.name();
+        let is_wanted = self.text(name).is_some_and(|text| !text.eq_ignore_ascii_case("none"));
+        if let (Some(listener), true, Ok(None)) = (&self.listener, is_wanted, self.asks_for_certificates()) {
+            warn!("as in Kafka, a SASL_SSL listener asks for certificates only by {}", prefixed(listener, name));
+        }
     }
 
     fn full_name(&self, name: &str) -> String {

@@ -115,7 +115,6 @@ impl Setting {
         Self { hidden: true, ..self }
     }
 
-    #[allow(dead_code)]
     pub(super) const fn per_listener(self) -> Self {
         Self { per_listener: true, ..self }
     }

@@ -35,6 +35,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 pub struct Settings {
     pub(super) given: BTreeMap<String, Given>,
     pub(super) strict: bool,
+    pub(super) tls: bool,
     pub(super) host: Option<String>,
     pub(super) port: Option<u16>,
     pub(super) advertise: Option<Advertised>,
@@ -107,6 +108,11 @@ impl Settings {
         Self { strict, ..self }
     }
 
+    /// Puts TLS on every listener, with a local CA. [`Cluster::certificates`](crate::Cluster::certificates) has its files.
+    pub fn tls(self, tls: bool) -> Self {
+        Self { tls, ..self }
+    }
+
     /// Moves every client listener, and HTTP, to this host.
     pub fn host(self, host: impl Into<String>) -> Self {
         let host = host.into();
@@ -155,7 +161,7 @@ impl Settings {
         self
     }
 
-    fn give(mut self, key: String, text: String, origin: Origin) -> Self {
+    pub(super) fn give(mut self, key: String, text: String, origin: Origin) -> Self {
         self.given.insert(key, Given { text, origin });
         self
     }

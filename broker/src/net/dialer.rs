@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::tls::Connector;
 use crate::config::{ConfigError, NodeConfig, NodeSecurity, Security};
 use crate::env::{Network, Socket};
 
@@ -13,27 +14,30 @@ use crate::env::{Network, Socket};
 #[derive(Clone)]
 pub(crate) struct Dialer {
     network: Arc<dyn Network>,
+    tls: Option<Connector>,
 }
 
 impl Dialer {
     pub(crate) fn plaintext(network: Arc<dyn Network>) -> Self {
-        Self { network }
+        Self { network, tls: None }
     }
 
     /// From the settings of the listener to be dialled, or from a client's.
     pub(crate) fn new(network: Arc<dyn Network>, security: &Security) -> Result<Self, ConfigError> {
-        if security.protocol.has_tls() {
-            return Err(security.refuse("ssl.truststore.location", "klamm does not speak TLS"));
-        }
+        let tls = security.protocol.has_tls().then(|| Connector::new(security)).transpose()?;
         if security.protocol.has_sasl() {
             return Err(security.refuse("sasl.jaas.config", "klamm does not speak SASL"));
         }
-        Ok(Self::plaintext(network))
+        Ok(Self { network, tls })
     }
 
     /// Returns once requests can be sent: after TLS, and then SASL. The caller sets the time limit.
     pub(crate) async fn dial(&self, host: &str, port: u16) -> io::Result<Box<dyn Socket>> {
-        self.network.connect(host, port).await
+        let mut socket = self.network.connect(host, port).await?;
+        if let Some(tls) = &self.tls {
+            socket = Box::pin(tls.connect(host, socket)).await?;
+        }
+        Ok(socket)
     }
 }
 

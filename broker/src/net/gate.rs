@@ -7,6 +7,7 @@ use tokio::time::timeout;
 use tracing::{debug, warn};
 
 use super::Principal;
+use super::tls::Acceptor;
 use crate::config::{ConfigError, Protocol, Security};
 use crate::env::Socket;
 
@@ -17,6 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) struct Gate {
     listener: String,
     protocol: Protocol,
+    tls: Option<Acceptor>,
 }
 
 /// A connection that has passed.
@@ -27,13 +29,11 @@ pub(crate) struct Admitted {
 
 impl Gate {
     pub(crate) fn new(security: &Security) -> Result<Self, ConfigError> {
-        if security.protocol.has_tls() {
-            return Err(security.refuse("ssl.keystore.location", "klamm does not serve TLS"));
-        }
+        let tls = security.protocol.has_tls().then(|| Acceptor::new(security)).transpose()?;
         if security.protocol.has_sasl() {
             return Err(security.refuse("sasl.enabled.mechanisms", "klamm does not serve SASL"));
         }
-        Ok(Self { listener: security.listener.clone().unwrap_or_default(), protocol: security.protocol })
+        Ok(Self { listener: security.listener.clone().unwrap_or_default(), protocol: security.protocol, tls })
     }
 
     /// Whether [`Self::pass`] returns at once.
@@ -65,6 +65,9 @@ impl Gate {
 
     /// TLS comes first, and then SASL.
     async fn shake_hands(&self, socket: Box<dyn Socket>) -> io::Result<Admitted> {
-        Ok(Admitted { socket, principal: Principal::anonymous() })
+        Ok(match &self.tls {
+            Some(tls) => tls.accept(socket).await?,
+            None => Admitted { socket, principal: Principal::anonymous() },
+        })
     }
 }

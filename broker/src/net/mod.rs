@@ -12,6 +12,7 @@ mod peers;
 mod principal;
 #[cfg(target_os = "linux")]
 mod sendfile;
+mod tls;
 mod transport;
 
 pub(crate) use bind::{BindError, bind};

@@ -13,7 +13,7 @@ use tracing::info;
 use super::supervisor::Supervisor;
 use super::{Node, NodeError, Ports, Serving, held, images, last_run, topics};
 use crate::api::{Broker, Door};
-use crate::config::NodeConfig;
+use crate::config::{NodeConfig, Protocol};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
 use crate::net::{ControllerLink, Dialers, QuorumTransport};
@@ -121,14 +121,14 @@ async fn start_broker(
 
 /// The commonest failure of a first start is an advertised address that clients cannot reach, so it is said out loud.
 fn announce(config: &NodeConfig) {
-    for listener in &config.listeners {
+    for listener in config.listeners.iter().filter(|listener| !listener.is_private) {
+        let (name, protocol) = (&listener.name, listener.protocol);
+        let is_evident = protocol == Protocol::Plaintext || name == protocol.name();
+        let served = if is_evident { name.clone() } else { format!("{protocol}, as the listener {name},") };
         let bound = SocketAddr::new(listener.addresses[0].ip, listener.port);
         let host = listener.advertised.host.as_deref().unwrap_or("the address that they connected to");
         let port = listener.advertised.port.unwrap_or(listener.port);
-        info!(
-            "node {} serves {} on {bound}, and tells clients to use {host}, port {port}",
-            config.node_id, listener.name
-        );
+        info!("node {} serves {served} on {bound}, and tells clients to use {host}, port {port}", config.node_id);
     }
     if config.listeners.first().is_some_and(|it| it.addresses[0].ip.is_unspecified() && it.advertised.host.is_none()) {
         info!("behind a port mapping, say what to tell clients with --advertise or KAFKA_ADVERTISED_LISTENERS");

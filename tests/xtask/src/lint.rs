@@ -59,6 +59,6 @@ fn workflows() -> Result<()> {
 fn shell() -> Result<()> {
     let sh = project::shell("")?;
     let mut tools = sh.read_dir("docker/bin")?;
-    tools.push("tests/pytest/prebuilt-cargo".into());
+    tools.extend(["tests/pytest/prebuilt-cargo", "tests/certificates/make.sh"].map(Into::into));
     Ok(cmd!(sh, "shellcheck --external-sources .ci/run docker/run docker/health docker/nc {tools...}").run()?)
 }

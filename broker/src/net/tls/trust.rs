@@ -1,0 +1,227 @@
+//! Whether to believe the other end's certificate.
+//!
+//! rustls judges chains by the rules of the web. Clusters bring three more things that Java accepts: a certificate that is
+//! itself in the truststore, one of X.509 version 1, and a host name in the CN.
+
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
+use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, UnixTime};
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
+use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, RootCertStore, SignatureScheme};
+use x509_parser::certificate::X509Certificate;
+use x509_parser::extensions::GeneralName;
+use x509_parser::x509::X509Version;
+
+use super::policy::provider;
+use super::{der, identity};
+
+/// A client is told which issuers are trusted, unless they are so many that Java would refuse the message.
+const MAX_HINTS: usize = 100;
+
+#[derive(Debug)]
+pub(super) struct Trust {
+    trusted: Vec<CertificateDer<'static>>,
+    /// Those of `trusted` that may vouch for others.
+    issuers: Arc<RootCertStore>,
+    /// Whoever shows it holds this node's own key.
+    own: Option<CertificateDer<'static>>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl Trust {
+    pub(super) fn new(trusted: Vec<CertificateDer<'static>>, own: Option<CertificateDer<'static>>) -> Self {
+        let mut issuers = RootCertStore::empty();
+        let may_issue = |der: &&CertificateDer| identity::parse(der).is_some_and(|it| may_issue(&it));
+        issuers.add_parsable_certificates(trusted.iter().filter(may_issue).cloned());
+        let algorithms = provider().signature_verification_algorithms;
+        Self { trusted, issuers: issuers.into(), own, algorithms }
+    }
+
+    /// `by_the_webs_rules` judges whatever needs none of the exceptions.
+    fn check(
+        &self,
+        leaf: &CertificateDer,
+        now: UnixTime,
+        by_the_webs_rules: &dyn Fn() -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if self.trusted.iter().chain(&self.own).any(|known| known == leaf) {
+            return Ok(());
+        }
+        let parsed = parse(leaf)?;
+        if parsed.version() != X509Version::V1 {
+            return by_the_webs_rules();
+        }
+        let (validity, now) = (parsed.validity(), now.as_secs() as i64);
+        if now > validity.not_after.timestamp() {
+            return Err(CertificateError::Expired.into());
+        }
+        if now < validity.not_before.timestamp() {
+            return Err(CertificateError::NotValidYet.into());
+        }
+        // It has no extensions, so its issuer's signature is all that is left to check.
+        let is_signed = parsed.extensions().is_empty() && self.is_signed_by_an_issuer(leaf, &parsed) == Some(true);
+        if is_signed { Ok(()) } else { Err(CertificateError::UnknownIssuer.into()) }
+    }
+
+    fn is_signed_by_an_issuer(&self, leaf: &[u8], parsed: &X509Certificate) -> Option<bool> {
+        let [_, algorithm, _] = der::members(leaf)?[..] else { return None };
+        let algorithms = self.algorithms.all.iter().filter(|it| *it.signature_alg_id() == *algorithm.value());
+        let algorithms: Vec<_> = algorithms.copied().collect();
+        let (signed, signature) = (parsed.tbs_certificate.as_ref(), &parsed.signature_value.data);
+        Some(self.trusted.iter().filter_map(|der| identity::parse(der)).any(|issuer| {
+            issuer.subject().as_raw() == parsed.issuer().as_raw()
+                && may_issue(&issuer)
+                && matches!(issuer.name_constraints(), Ok(None))
+                && has_signed(&issuer, &algorithms, signed, signature)
+        }))
+    }
+
+    fn check_tls12(&self, message: &[u8], leaf: &[u8], signed: &DigitallySignedStruct) -> Checked {
+        let algorithms = self.algorithms.mapping.iter().find(|(scheme, _)| *scheme == signed.scheme);
+        match has_signed(&parse(leaf)?, algorithms.map_or(&[], |(_, it)| it), message, signed.signature()) {
+            true => Ok(HandshakeSignatureValid::assertion()),
+            false => Err(CertificateError::BadSignature.into()),
+        }
+    }
+
+    fn check_tls13(&self, message: &[u8], leaf: &[u8], signed: &DigitallySignedStruct) -> Checked {
+        verify_tls13_signature_with_raw_key(message, &parse(leaf)?.public_key().raw.into(), signed, &self.algorithms)
+    }
+}
+
+type Checked = Result<HandshakeSignatureValid, Error>;
+
+fn parse(certificate: &[u8]) -> Result<X509Certificate<'_>, Error> {
+    identity::parse(certificate).ok_or(CertificateError::BadEncoding.into())
+}
+
+/// Otherwise a client whose own certificate is in the truststore could sign itself any other name.
+fn may_issue(certificate: &X509Certificate) -> bool {
+    let is_root = certificate.subject().as_raw() == certificate.issuer().as_raw();
+    certificate.is_ca() || is_root && certificate.version() == X509Version::V1
+}
+
+fn has_signed(
+    signer: &X509Certificate,
+    algorithms: &[&dyn SignatureVerificationAlgorithm],
+    message: &[u8],
+    signature: &[u8],
+) -> bool {
+    let key = signer.public_key();
+    let Some(&[kind, _]) = der::members(key.raw).as_deref() else { return false };
+    let mut fitting = algorithms.iter().filter(|it| *it.public_key_alg_id() == *kind.value());
+    fitting.any(|it| it.verify_signature(&key.subject_public_key.data, message, signature).is_ok())
+}
+
+/// As in Java, the CN stands in for a certificate that lists no DNS name, though never for an address.
+fn check_name(leaf: &CertificateDer, name: &ServerName) -> Result<(), Error> {
+    let parsed = parse(leaf)?;
+    let listed = parsed.subject_alternative_name().map_err(|_| CertificateError::BadEncoding)?;
+    let listed = listed.map_or(&[][..], |extension| &extension.value.general_names);
+    let is_address = matches!(name, ServerName::IpAddress(_));
+    if listed.iter().any(|listed| is_address || matches!(listed, GeneralName::DNSName(_))) {
+        return verify_server_name(&ParsedCertificate::try_from(leaf)?, name);
+    }
+    let common = parsed.subject().iter_common_name().last().and_then(|it| it.as_str().ok()).unwrap_or_default();
+    let host = name.to_str();
+    let wildcard = host.split_once('.').map(|(_, domain)| format!("*.{domain}"));
+    if !is_address && wildcard.as_deref().into_iter().chain([&*host]).any(|it| it.eq_ignore_ascii_case(common)) {
+        return Ok(());
+    }
+    let presented = vec![format!("CN={}", common.escape_debug())];
+    Err(CertificateError::NotValidForNameContext { expected: name.to_owned(), presented }.into())
+}
+
+#[derive(Debug)]
+pub(super) struct ServerCheck {
+    pub trust: Trust,
+    pub checks_name: bool,
+}
+
+impl ServerCertVerifier for ServerCheck {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        _ocsp_response: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let Trust { issuers, algorithms, own, .. } = &self.trust;
+        self.trust.check(leaf, now, &|| {
+            verify_server_cert_signed_by_trust_anchor(&leaf.try_into()?, issuers, chain, now, algorithms.all)
+        })?;
+        if self.checks_name && own.as_ref() != Some(leaf) {
+            check_name(leaf, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(&self, message: &[u8], leaf: &CertificateDer, signed: &DigitallySignedStruct) -> Checked {
+        self.trust.check_tls12(message, leaf, signed)
+    }
+
+    fn verify_tls13_signature(&self, message: &[u8], leaf: &CertificateDer, signed: &DigitallySignedStruct) -> Checked {
+        self.trust.check_tls13(message, leaf, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.trust.algorithms.supported_schemes()
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct ClientCheck {
+    trust: Trust,
+    is_required: bool,
+    /// `None` if the truststore holds no CA.
+    chains: Option<Arc<dyn ClientCertVerifier>>,
+    hints: Vec<DistinguishedName>,
+}
+
+impl ClientCheck {
+    pub(super) fn new(trust: Trust, is_required: bool) -> Self {
+        let chains = WebPkiClientVerifier::builder_with_provider(trust.issuers.clone(), provider().into());
+        let hinted = trust.trusted.iter().filter(|_| trust.trusted.len() <= MAX_HINTS);
+        let hints = hinted.filter_map(|der| Some(identity::parse(der)?.subject().as_raw().to_vec().into())).collect();
+        Self { trust, is_required, chains: chains.build().ok(), hints }
+    }
+}
+
+impl ClientCertVerifier for ClientCheck {
+    fn client_auth_mandatory(&self) -> bool {
+        self.is_required
+    }
+
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        &self.hints
+    }
+
+    fn verify_client_cert(
+        &self,
+        leaf: &CertificateDer,
+        chain: &[CertificateDer],
+        now: UnixTime,
+    ) -> Result<ClientCertVerified, Error> {
+        self.trust.check(leaf, now, &|| {
+            self.chains.as_ref().ok_or(CertificateError::UnknownIssuer)?.verify_client_cert(leaf, chain, now).map(drop)
+        })?;
+        Ok(ClientCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(&self, message: &[u8], leaf: &CertificateDer, signed: &DigitallySignedStruct) -> Checked {
+        self.trust.check_tls12(message, leaf, signed)
+    }
+
+    fn verify_tls13_signature(&self, message: &[u8], leaf: &CertificateDer, signed: &DigitallySignedStruct) -> Checked {
+        self.trust.check_tls13(message, leaf, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.trust.algorithms.supported_schemes()
+    }
+}
