@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tracing::warn;
 
+use super::authenticate::Porch;
 use super::call::Peer;
 use super::connection::Connection;
 use super::door::Door;
@@ -64,9 +65,11 @@ impl Door {
         let (door, listener, gate) = (self.clone(), listener.clone(), gate.clone());
         self.stats.connections.fetch_add(1, Ordering::Relaxed);
         self.env.spawn(async move {
-            if let Some(Admitted { socket, principal }) = gate.pass(socket).await {
-                let peer =
-                    Peer { id, listener, local, remote, principal, software: Arc::default(), mute: Arc::default() };
+            let software = Arc::default();
+            let admitted = gate.pass(socket, Some(&Porch { door: &door, software: &software })).await;
+            if let Some(Admitted { socket, principal, session }) = admitted {
+                let session = session.map(|session| Arc::new(session.into()));
+                let peer = Peer { id, listener, local, remote, principal, session, software, mute: Arc::default() };
                 let closed_by = Connection::new(door.clone(), peer, socket).serve().await;
                 if let Some(broker) = door.broker.get() {
                     broker.groups.connection_closed(id, closed_by);

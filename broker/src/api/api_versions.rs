@@ -1,5 +1,7 @@
 //! ApiVersions 0 to 5: what this broker speaks. From version 5 a client may say which node it meant to reach.
 
+use std::sync::OnceLock;
+
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::api_versions::*;
 use klamm_protocol::messages::get_telemetry_subscriptions::GetTelemetrySubscriptionsRequest;
@@ -27,7 +29,7 @@ const FEATURES: [(&str, i16); 4] = [
 ];
 
 pub(super) async fn handle(call: &Call<'_>, request: ApiVersionsRequest) -> ApiVersionsResponse {
-    match introduce(call.peer, call.version, &request).and_then(|()| check_target(call, &request)) {
+    match introduce(&call.peer.software, call.version, &request).and_then(|()| check_target(call, &request)) {
         Ok(()) => supported(call.config(), call.image().position() as i64),
         Err(error_code) => ApiVersionsResponse { error_code, ..Default::default() },
     }
@@ -41,7 +43,19 @@ pub(super) fn while_starting(
     request: &ApiVersionsRequest,
 ) -> Option<ApiVersionsResponse> {
     let names_no_target = request.cluster_id.is_none() && request.node_id.known().is_none();
-    (names_no_target && introduce(peer, version, request).is_ok()).then(|| supported(&door.config, 0))
+    (names_no_target && introduce(&peer.software, version, request).is_ok()).then(|| supported(&door.config, 0))
+}
+
+/// As in Kafka, a client is not told yet whether it has reached the node that it meant to.
+pub(super) fn before_authentication(
+    door: &Door,
+    software: &OnceLock<Software>,
+    version: i16,
+    request: &ApiVersionsRequest,
+) -> ApiVersionsResponse {
+    let epoch = door.broker.get().map_or(0, |broker| broker.quorum.image().position() as i64);
+    let refusal = |error_code| ApiVersionsResponse { error_code, ..Default::default() };
+    introduce(software, version, request).map_or_else(refusal, |()| supported(&door.config, epoch))
 }
 
 pub(super) fn features(config: &BrokerConfig) -> impl Iterator<Item = (&'static str, i16)> {
@@ -91,10 +105,10 @@ pub(super) fn unsupported_version() -> ApiVersionsResponse {
 }
 
 /// Takes note of the client's software, which it names from version 3.
-fn introduce(peer: &Peer, version: i16, request: &ApiVersionsRequest) -> Result<(), ErrorCode> {
+fn introduce(software: &OnceLock<Software>, version: i16, request: &ApiVersionsRequest) -> Result<(), ErrorCode> {
     let (name, release) = (&request.client_software_name, &request.client_software_version);
     if is_well_formed(name) && is_well_formed(release) {
-        peer.software.get_or_init(|| Software::new(name, release));
+        software.get_or_init(|| Software::new(name, release));
     } else if version >= 3 {
         return Err(ErrorCode::INVALID_REQUEST);
     }

@@ -6,12 +6,14 @@ use std::sync::{Arc, OnceLock};
 use klamm_protocol::Uuid;
 use klamm_raft::metadata::{self, Image};
 use klamm_raft::quorum::Quorum;
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::quota::Mute;
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
+use crate::net::sasl::Session;
 use crate::net::{ConnectionId, ControllerLink, Principal};
 use crate::replica::{Replicas, View};
 use crate::stats::Stats;
@@ -38,6 +40,8 @@ pub(super) struct Peer {
     pub local: SocketAddr,
     pub remote: SocketAddr,
     pub principal: Principal,
+    /// Its SASL session, if that has to be renewed.
+    pub session: Option<Arc<Mutex<Box<Session>>>>,
     /// What the client first said of itself in ApiVersions.
     pub software: Arc<OnceLock<Software>>,
     pub mute: Arc<Mute>,

@@ -8,6 +8,7 @@ use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::wire::Reader;
 use tokio::time::Instant;
 
+use super::authenticate::{Porch, renew};
 use super::call::Peer;
 use super::encode::{Outcome, encode};
 use super::fault_rules::{Hold, carry_out};
@@ -23,6 +24,11 @@ pub(super) async fn dispatch(
     in_flight: usize,
     hold: &mut Option<Hold>,
 ) -> Outcome {
+    if let Some(session) = &peer.session
+        && let Some(outcome) = renew(Porch { door, software: &peer.software }, session, &frame, hold).await
+    {
+        return outcome;
+    }
     let mut reader = Reader::sharing(&frame);
     let RequestHeader { key, version, correlation_id, client_id } = match RequestHeader::read(&mut reader) {
         Ok(header) => header,

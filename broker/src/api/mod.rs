@@ -3,6 +3,7 @@
 //! Each of those has one shape: check the request, call a subsystem, and translate its answer.
 
 mod accept;
+mod authenticate;
 mod call;
 mod connection;
 mod dispatch;
@@ -93,6 +94,12 @@ mod list_config_resources;
 mod alter_client_quotas;
 mod describe_client_quotas;
 mod quota_names;
+
+// Users.
+mod alter_user_scram_credentials;
+mod describe_user_scram_credentials;
+mod sasl_authenticate;
+mod sasl_handshake;
 
 // Clients' own metrics.
 mod get_telemetry_subscriptions;

@@ -85,6 +85,11 @@ apis! {
     unregister_broker: UnregisterBrokerRequest,
     update_features: UpdateFeaturesRequest,
 
+    sasl_handshake: SaslHandshakeRequest,
+    sasl_authenticate: SaslAuthenticateRequest,
+    describe_user_scram_credentials: DescribeUserScramCredentialsRequest,
+    alter_user_scram_credentials: AlterUserScramCredentialsRequest,
+
     describe_log_dirs: DescribeLogDirsRequest,
     alter_replica_log_dirs: AlterReplicaLogDirsRequest,
 

@@ -77,6 +77,10 @@ pub(super) struct ServeArgs {
     /// Serve TLS with certificates of a local CA, kept with the data, and print the settings for clients
     #[arg(long)]
     tls: bool,
+    /// A user for SASL PLAIN and SCRAM, which clients must then use; repeatable
+    // Checked later, since clap would print the text of a bad one.
+    #[arg(long = "user", value_name = "NAME:PASSWORD")]
+    users: Vec<String>,
     /// Any Kafka broker setting; repeatable
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
     pairs: Vec<(String, String)>,
@@ -108,6 +112,10 @@ impl ServeArgs {
         settings = self.advertise.into_iter().fold(settings, Settings::advertise);
         settings = self.data_dir.into_iter().fold(settings, Settings::data_dir);
         settings = self.kafka_version.into_iter().fold(settings, Settings::kafka_version);
+        for user in &self.users {
+            let (name, password) = user.split_once(':').unwrap_or_default();
+            settings = settings.user(name, password);
+        }
         if !self.trace.is_empty() {
             settings = settings.trace(self.trace.join(","));
         }

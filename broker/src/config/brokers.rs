@@ -90,6 +90,7 @@ impl NodeConfig {
     fn add_listener_for_followers(&mut self, key: &Key) {
         let listener = self.internal_listener(FOR_FOLLOWERS, key);
         self.listeners.push(listener);
+        self.security.broker_listener = FOR_FOLLOWERS.into();
         let name = (keys::INTER_BROKER_LISTENER_NAME.name(), Value::Text(FOR_FOLLOWERS.into()));
         self.broker = self.broker.clone().with_static([name]);
     }

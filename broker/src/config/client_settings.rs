@@ -27,7 +27,7 @@ impl Settings {
         bootstrap: &str,
         certificates: Option<&LocalCertificates>,
     ) -> Option<ClientSettings> {
-        let listener = node.listeners.first().filter(|_| self.tls)?;
+        let listener = node.listeners.first().filter(|_| self.tls || !self.users.is_empty())?;
         let both = vec![("bootstrap.servers", bootstrap.into()), ("security.protocol", listener.protocol.to_string())];
         let (mut java, mut librdkafka) = (both.clone(), both);
         let directory = certificates.map(|certificates| certificates.directory.clone());
@@ -40,6 +40,10 @@ impl Settings {
                 java.extend([("ssl.keystore.type", "PEM".into()), ("ssl.keystore.location", client.clone())]);
                 librdkafka.extend([("ssl.certificate.location", client.clone()), ("ssl.key.location", client)]);
             }
+        }
+        if let Some([for_java, for_librdkafka]) = self.sample_login(&node.security.of(&listener.name)) {
+            java.extend(for_java);
+            librdkafka.extend(for_librdkafka);
         }
         Some(ClientSettings { java, librdkafka, directory })
     }

@@ -21,6 +21,9 @@ pub enum ConfigError {
     /// The local certificates cannot be made, or do not go with the other settings.
     #[error("cannot run with --tls: {reason}")]
     Tls { reason: String },
+    /// A user cannot be added. It goes by its place among them, since a mistyped name may hold the password.
+    #[error("bad user (from --user, number {number}): {reason}")]
+    User { number: usize, reason: String },
     /// The host that listeners should bind cannot be found.
     #[error("bad host {host:?} (from --host): {reason}")]
     Host { host: String, reason: String },

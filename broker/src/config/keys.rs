@@ -2,8 +2,8 @@
 //!
 //! Kafka's other broker settings, which mean nothing here, are listed in `inert.txt`.
 
+use super::Password;
 use super::setting::{Check, Key, Scope, Setting};
-use super::value::Password;
 
 pub(crate) const MAX_LINK_DELAY_MS: i64 = 60_000;
 
@@ -135,6 +135,25 @@ settings! {
     TELEMETRY_INTERVAL_MS: i32 = fixed("klamm.telemetry.interval.ms").default("2000").between(100, HOUR_MS);
     /// The largest report of a client's metrics.
     TELEMETRY_MAX_BYTES: i32 = fixed("telemetry.max.bytes").default("1048576").at_least(1);
+
+    /// What a listener with [SASL](sasl.md) offers, of PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512. With `--user`, all three.
+    SASL_ENABLED_MECHANISMS: Vec<String> = fixed("sasl.enabled.mechanisms").default("GSSAPI").per_listener();
+    /// A listener's users and its login for other nodes. It counts only behind `listener.name.LISTENER.MECHANISM.`.
+    SASL_JAAS_CONFIG: Option<Password> = fixed("sasl.jaas.config").per_listener();
+    /// The mechanism with which a broker logs in to the others. Unset, it is an enabled one.
+    SASL_MECHANISM_INTER_BROKER_PROTOCOL: String = fixed("sasl.mechanism.inter.broker.protocol").default("GSSAPI");
+    /// The same for logging in to controllers.
+    SASL_MECHANISM_CONTROLLER_PROTOCOL: String = fixed("sasl.mechanism.controller.protocol").default("GSSAPI");
+    /// The largest frame before a client has authenticated.
+    SASL_SERVER_MAX_RECEIVE_SIZE: i32 =
+        fixed("sasl.server.max.receive.size").default("524288").friendly("16384").at_least(1).per_listener();
+    /// How long a client waits to hear that it has failed to authenticate.
+    CONNECTION_FAILED_AUTHENTICATION_DELAY_MS: i32 =
+        fixed("connection.failed.authentication.delay.ms").default("100").at_least(0).per_listener();
+    /// How long a SASL session lasts unless the client authenticates again; 0 means for ever.
+    CONNECTIONS_MAX_REAUTH_MS: i64 = fixed("connections.max.reauth.ms").default("0").per_listener();
+    /// The most SCRAM credentials in the cluster.
+    MAX_SCRAM_CREDENTIALS: i32 = fixed("klamm.max.scram.credentials").default("100000").at_least(0);
 
     /// Whether faults can be injected. Unset, they can if every listener, HTTP too, is on loopback.
     FAULTS: Option<bool> = fixed("klamm.faults");

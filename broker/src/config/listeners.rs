@@ -102,6 +102,10 @@ impl<'a> ListenerSettings<'a> {
         if settings.tls {
             protocols.values_mut().for_each(|protocol| *protocol = protocol.with_tls());
         }
+        let mut clients = bound.iter().filter(|endpoint| !controller_names.contains(&endpoint.name));
+        if !settings.users.is_empty() && !clients.any(|it| protocols.get(&it.name).is_some_and(|it| it.has_sasl())) {
+            protocols.values_mut().for_each(|protocol| *protocol = protocol.with_sasl());
+        }
         Ok(Self { settings, config, bound_key, bound, advertised, controller_names, protocols })
     }
 
@@ -122,8 +126,15 @@ impl<'a> ListenerSettings<'a> {
 
     pub(super) fn security(&self) -> NodeSecurity {
         let controller_listener = self.controller_names.first().cloned().unwrap_or_default();
-        let (protocols, settings) = (self.protocols.clone(), Arc::new(self.settings.clone()));
-        NodeSecurity { protocols, settings, private: BTreeMap::new(), controller_listener }
+        NodeSecurity {
+            protocols: self.protocols.clone(),
+            settings: Arc::new(self.settings.clone()),
+            private: BTreeMap::new(),
+            controller_listener,
+            broker_listener: String::new(),
+            is_controller: false,
+            node_password: None,
+        }
     }
 
     /// Those that are bound or advertised.
@@ -182,7 +193,8 @@ impl<'a> ListenerSettings<'a> {
         let wanted = Protocol::parse(&self.config.get(key)).map_err(|reason| self.settings.refuse(name, reason))?;
         let listener = self.config.between_brokers();
         let found = self.clients().find(|client| client.name == listener).and_then(|it| self.protocols.get(&it.name));
-        if is_given && self.clients().next().is_some() && found != Some(&wanted) {
+        let is_met = found == Some(&wanted) || !self.settings.users.is_empty() && found == Some(&wanted.with_sasl());
+        if is_given && self.clients().next().is_some() && !is_met {
             let reason = format!(
                 "there is no listener {listener:?} that uses {wanted}; remove the setting, and name a listener in {}",
                 keys::INTER_BROKER_LISTENER_NAME.name()

@@ -17,7 +17,9 @@ pub(crate) mod keys;
 mod listeners;
 mod node;
 mod notices;
+mod password;
 mod quorum;
+mod sasl;
 mod security;
 mod setting;
 mod settings;
@@ -42,7 +44,9 @@ pub(crate) use self::{
     },
     listeners::Listener,
     node::{HttpConfig, NodeConfig},
+    password::Password,
     quorum::QuorumConfig,
+    sasl::{Login, Mechanism, SaslConfig},
     security::{NodeSecurity, Protocol, Security},
     topic::{TopicConfig, validate_topic_overrides},
 };

@@ -51,7 +51,11 @@ pub(crate) struct HttpConfig {
 
 impl NodeConfig {
     /// Puts what the node has worked out for itself among its settings, so that it is described as it runs.
-    pub(super) fn described(self, cluster_size: usize) -> Self {
+    pub(super) fn described(mut self, cluster_size: usize) -> Self {
+        let for_followers = self.listeners.iter().find(|listener| listener.name == self.broker.between_brokers());
+        self.security.broker_listener =
+            for_followers.or(self.listeners.first()).map(|it| it.name.clone()).unwrap_or_default();
+        self.security.is_controller = self.quorum.is_controller;
         let id = Value::Integer(self.node_id.0.into());
         let log_dirs = Value::List(vec![self.data_dir.display().to_string()]);
         let mut values =
@@ -133,6 +137,7 @@ impl Settings {
         let listeners = listener_settings.resolve()?;
         let quorum = self.resolve_quorum(&broker, &listener_settings, &listeners)?;
         self.check_bounds(&broker)?;
+        self.check_sasl()?;
         let topics = self.checked_topics(&broker)?;
         let data_dir = self.chosen_data_dir(&broker)?;
         notices::log_unused(self);
@@ -143,7 +148,8 @@ impl Settings {
         let (cluster_id, rack) = (broker.get(keys::CLUSTER_ID).map(ClusterId), broker.get(keys::BROKER_RACK));
         let combined_voters = if quorum.is_controller { quorum.controllers.len() } else { 0 };
         let security = listener_settings.security();
-        let node = NodeConfig { node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
+        let mut node = NodeConfig { node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
+        node.security.node_password = self.node_password(&node);
         Ok(node.described(combined_voters))
     }
 

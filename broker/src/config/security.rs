@@ -8,7 +8,7 @@ use tracing::warn;
 
 use super::setting::Key;
 use super::value::{Typed, Value};
-use super::{ConfigError, Settings, keys};
+use super::{ConfigError, Password, Settings, keys};
 
 /// Kafka's security protocols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,10 @@ impl Protocol {
         if self.has_sasl() { Self::SaslSsl } else { Self::Ssl }
     }
 
+    pub(super) fn with_sasl(self) -> Self {
+        if self.has_tls() { Self::SaslSsl } else { Self::SaslPlaintext }
+    }
+
     pub(crate) fn has_sasl(self) -> bool {
         matches!(self, Self::SaslPlaintext | Self::SaslSsl)
     }
@@ -63,14 +67,30 @@ pub(crate) struct NodeSecurity {
     pub(super) private: BTreeMap<String, Arc<Settings>>,
     /// The name of the controllers' listener. Empty if the settings give none.
     pub controller_listener: String,
+    /// The name of the listener from which followers fetch. Empty on a node that is only a controller.
+    pub(super) broker_listener: String,
+    pub(super) is_controller: bool,
+    pub(super) node_password: Option<Password>,
 }
 
 impl NodeSecurity {
     /// One that the settings do not know of is plaintext.
     pub(crate) fn of(&self, listener: &str) -> Security {
         let protocol = self.protocols.get(listener).copied().unwrap_or(Protocol::Plaintext);
+        let role = match listener {
+            _ if listener == self.controller_listener && self.is_controller => Role::OwnController,
+            _ if listener == self.controller_listener => Role::OtherController,
+            _ if listener == self.broker_listener => Role::Followers,
+            _ => Role::Clients,
+        };
         let settings = self.private.get(listener).unwrap_or(&self.settings).clone();
-        Security { protocol, listener: Some(listener.into()), settings }
+        Security {
+            protocol,
+            listener: Some(listener.into()),
+            settings,
+            role,
+            node_password: self.node_password.clone(),
+        }
     }
 }
 
@@ -80,7 +100,21 @@ pub(crate) struct Security {
     pub protocol: Protocol,
     /// `None` for a client's settings. A node dials with the settings of the listener that it dials.
     pub listener: Option<String>,
-    settings: Arc<Settings>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) role: Role,
+    /// What the nodes log in to each other with, unless a JAAS line says otherwise.
+    pub(super) node_password: Option<Password>,
+}
+
+/// Whom a listener is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Clients,
+    /// Clients may use it too.
+    Followers,
+    OwnController,
+    /// The controllers', on a node that is none.
+    OtherController,
 }
 
 impl Settings {
@@ -91,7 +125,7 @@ impl Settings {
         self.refuse_unhonoured()?;
         let named = self.given.get(PROTOCOL).map_or(Ok(Protocol::Plaintext), |given| Protocol::parse(&given.text));
         let protocol = named.map_err(|reason| self.refuse(PROTOCOL, reason))?;
-        Ok(Security { protocol, listener: None, settings: Arc::new(self) })
+        Ok(Security { protocol, listener: None, settings: Arc::new(self), role: Role::Clients, node_password: None })
     }
 }
 

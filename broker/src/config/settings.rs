@@ -13,9 +13,10 @@ use encoding_rs::UTF_8;
 use java_properties::{LineContent, PropertiesIter};
 
 use super::{
-    Advertised, ConfigError, TopicSpec, broker,
+    Advertised, ConfigError, Password, TopicSpec, broker,
     error::Origin,
     keys,
+    sasl::OwnUser,
     setting::Key,
     value::{Kind, Typed},
     variables::setting_name,
@@ -42,6 +43,9 @@ pub struct Settings {
     pub(super) data_dir: Option<PathBuf>,
     pub(super) topics: Vec<TopicSpec>,
     pub(super) brokers: Option<u16>,
+    pub(super) users: Vec<OwnUser>,
+    /// `KAFKA_OPTS`, which may name a JAAS file, and hold passwords for it.
+    pub(super) java_options: Password,
 }
 
 #[derive(Clone)]
@@ -86,9 +90,15 @@ impl Settings {
     }
 
     /// Adds the settings among environment variables, such as `KAFKA_NUM_PARTITIONS` or `KAFKA_CFG_NUM_PARTITIONS`.
-    pub fn variables(self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+    /// `KAFKA_OPTS` can name a JAAS file.
+    pub fn variables(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let mut named: Vec<_> = variables
             .into_iter()
+            .inspect(|(variable, text)| {
+                if variable == "KAFKA_OPTS" {
+                    self.java_options = text.as_str().into();
+                }
+            })
             .filter_map(|(variable, text)| Some((setting_name(&variable)?, variable, text)))
             .collect();
         // The order of the environment must not decide between two names of one setting.
@@ -176,7 +186,7 @@ impl Settings {
             Some(given) => (Some(given.text.as_str()), &given.origin),
             None => (keys::broker_row(name).and_then(|row| row.default_text(self.strict)), &Origin::Default),
         };
-        let is_secret = broker::find(name).is_some_and(|setting| setting.kind == Kind::Password);
+        let is_secret = broker::find(name).map_or(name.ends_with(".key"), |setting| setting.kind == Kind::Password);
         let value = value.map(|value| if is_secret { "[hidden]" } else { value }).unwrap_or_default().into();
         ConfigError::Setting { key: name.into(), value, origin: origin.to_string(), reason: reason.into() }
     }

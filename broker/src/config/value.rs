@@ -1,5 +1,7 @@
 //! The types of settings, and their values read and printed as Kafka does.
 
+use super::Password;
+
 use std::{collections::BTreeSet, fmt};
 
 /// A setting's type. The numbers are those of DescribeConfigs.
@@ -129,11 +131,6 @@ typed! {
     Password: Password, Value::Text(text) => Some(Password(text.clone()));
     Vec<String>: List, Value::List(items) => Some(items.clone());
 }
-
-/// A password, a key or the like. It does not print.
-#[derive(Clone)]
-#[allow(dead_code)]
-pub(crate) struct Password(pub String);
 
 /// A setting that may be left unset. An empty string counts as unset, since variables cannot say it otherwise.
 impl<T: Typed> Typed for Option<T> {

@@ -106,7 +106,8 @@ impl Threads for Lanes {
     }
 }
 
-struct System;
+/// The clock and the randomness of the operating system.
+pub(crate) struct System;
 
 impl Clock for System {
     fn now(&self) -> Timestamp {

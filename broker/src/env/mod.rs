@@ -9,7 +9,7 @@ use std::sync::Arc;
 use klamm_raft::env::{Clock, Random, Threads};
 use klamm_storage::disk::Disk;
 
-pub(crate) use host::Host;
+pub(crate) use host::{Host, System};
 pub use network::{Listener, Network, Socket};
 pub(crate) use tcp::Tcp;
 

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::io;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use klamm_protocol::frame::{read_response, write_request};
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::messages::{ApiKey, Request};
 use klamm_protocol::wire::{Reader, Writer};
 use klamm_raft::metadata::Broker;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
+use tokio::time::Instant;
 
+use super::sasl::{Caller, Renewal};
 use super::{Budget, Dialer, Dialers, Inbox};
 use crate::env::Socket;
 
@@ -23,6 +26,7 @@ pub(crate) struct Client {
     inbox: Inbox,
     sent: i32,
     received: i32,
+    renewal: Option<Renewal>,
 }
 
 /// Requests that the socket has had no room for.
@@ -35,11 +39,12 @@ struct Unsent {
 impl Client {
     /// It sends the newest versions, which another klamm knows too.
     pub(crate) async fn connect(dialer: &Dialer, host: &str, port: u16, id: String) -> io::Result<Self> {
-        let (socket, write_half) = tokio::io::split(dialer.dial(host, port).await?);
+        let (socket, renewal) = dialer.dial_renewably(host, port).await?;
+        let (socket, write_half) = tokio::io::split(socket);
         let unsent = Unsent { socket: write_half, writer: Writer::new(), written_bytes: 0 };
         // A reply is as large as its request allowed, so it needs no budget.
         let inbox = Inbox::new(i32::MAX as usize, Budget::new(usize::MAX));
-        Ok(Self { id, max_versions: BTreeMap::new(), unsent, socket, inbox, sent: 0, received: 0 })
+        Ok(Self { id, max_versions: BTreeMap::new(), unsent, socket, inbox, sent: 0, received: 0, renewal })
     }
 
     /// A broker lists first the endpoint that is meant for the others.
@@ -66,8 +71,17 @@ impl Client {
     }
 
     pub(crate) async fn call<R: Request>(&mut self, request: &R) -> io::Result<R::Response> {
+        self.renew().await?;
         self.send(request);
         self.receive::<R>().await
+    }
+
+    /// Authenticates again, if the SASL session is about to run out and no reply is outstanding.
+    pub(crate) async fn renew(&mut self) -> io::Result<()> {
+        if let Some(renewal) = self.renewal.take_if(|it| self.sent == self.received && it.due <= Instant::now()) {
+            self.renewal = renewal.credentials.prove(self).await?;
+        }
+        Ok(())
     }
 
     /// What the socket does not take at once goes out during the next wait, which also reports a failure.
@@ -106,6 +120,18 @@ impl Client {
     fn version<R: Request>(&self) -> i16 {
         let (oldest, newest) = R::VERSIONS.into_inner();
         self.max_versions.get(&R::KEY).map_or(newest, |&theirs| theirs.clamp(oldest, newest))
+    }
+}
+
+impl Caller for Client {
+    fn call_at<'a, R: Request + Sync>(
+        &'a mut self,
+        version: i16,
+        request: &'a R,
+    ) -> BoxFuture<'a, io::Result<R::Response>> {
+        self.cap_version::<R>(version);
+        self.send(request);
+        self.receive::<R>().boxed()
     }
 }
 

@@ -6,38 +6,47 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::sasl::{Credentials, Renewal};
 use super::tls::Connector;
 use crate::config::{ConfigError, NodeConfig, NodeSecurity, Security};
-use crate::env::{Network, Socket};
+use crate::env::{Network, Socket, System};
 
 /// Opens connections of one protocol, with one set of credentials. Cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Dialer {
     network: Arc<dyn Network>,
     tls: Option<Connector>,
+    credentials: Option<Arc<Credentials>>,
 }
 
 impl Dialer {
     pub(crate) fn plaintext(network: Arc<dyn Network>) -> Self {
-        Self { network, tls: None }
+        Self { network, tls: None, credentials: None }
     }
 
     /// From the settings of the listener to be dialled, or from a client's.
     pub(crate) fn new(network: Arc<dyn Network>, security: &Security) -> Result<Self, ConfigError> {
         let tls = security.protocol.has_tls().then(|| Connector::new(security)).transpose()?;
-        if security.protocol.has_sasl() {
-            return Err(security.refuse("sasl.jaas.config", "klamm does not speak SASL"));
-        }
-        Ok(Self { network, tls })
+        let login = security.protocol.has_sasl().then(|| security.sasl_login()).transpose()?;
+        Ok(Self { network, tls, credentials: login.map(|login| Credentials::new(login, Arc::new(System))) })
     }
 
     /// Returns once requests can be sent: after TLS, and then SASL. The caller sets the time limit.
     pub(crate) async fn dial(&self, host: &str, port: u16) -> io::Result<Box<dyn Socket>> {
+        Ok(self.dial_renewably(host, port).await?.0)
+    }
+
+    /// The same, with what it takes to keep a SASL session from running out.
+    pub(super) async fn dial_renewably(&self, host: &str, port: u16) -> io::Result<(Box<dyn Socket>, Option<Renewal>)> {
         let mut socket = self.network.connect(host, port).await?;
         if let Some(tls) = &self.tls {
             socket = Box::pin(tls.connect(host, socket)).await?;
         }
-        Ok(socket)
+        let renewal = match &self.credentials {
+            Some(credentials) => credentials.prove(&mut socket).await?,
+            None => None,
+        };
+        Ok((socket, renewal))
     }
 }
 
@@ -68,6 +77,16 @@ impl Dialers {
 
     pub(crate) fn to_controllers(&self) -> io::Result<Dialer> {
         self.to(&self.security.controller_listener)
+    }
+
+    /// For the one request that a broker answers before SASL.
+    pub(super) fn without_login(&self, listener: &str) -> io::Result<Dialer> {
+        match self.to(listener) {
+            Ok(dialer) => Ok(Dialer { credentials: None, ..dialer }),
+            Err(_) => {
+                Dialer::new(self.network.clone(), &self.security.of(listener).without_sasl()).map_err(io::Error::other)
+            }
+        }
     }
 
     pub(super) fn plaintext(&self) -> Dialer {

@@ -1,15 +1,17 @@
 //! From an accepted socket to one that carries requests, and who is at its other end.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::timeout;
 use tracing::{debug, warn};
 
 use super::Principal;
+use super::sasl::{Host, Realm, Session};
 use super::tls::Acceptor;
 use crate::config::{ConfigError, Protocol, Security};
-use crate::env::Socket;
+use crate::env::{Env, Socket};
 
 /// For all of a connection's handshakes together.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -19,21 +21,23 @@ pub(crate) struct Gate {
     listener: String,
     protocol: Protocol,
     tls: Option<Acceptor>,
+    realm: Option<Arc<Realm>>,
 }
 
 /// A connection that has passed.
 pub(crate) struct Admitted {
     pub socket: Box<dyn Socket>,
     pub principal: Principal,
+    /// Its SASL session, if that has to be renewed.
+    pub session: Option<Box<Session>>,
 }
 
 impl Gate {
-    pub(crate) fn new(security: &Security) -> Result<Self, ConfigError> {
+    pub(crate) fn new(security: &Security, env: &Env) -> Result<Self, ConfigError> {
         let tls = security.protocol.has_tls().then(|| Acceptor::new(security)).transpose()?;
-        if security.protocol.has_sasl() {
-            return Err(security.refuse("sasl.enabled.mechanisms", "klamm does not serve SASL"));
-        }
-        Ok(Self { listener: security.listener.clone().unwrap_or_default(), protocol: security.protocol, tls })
+        let sasl = security.protocol.has_sasl().then(|| security.sasl_server()).transpose()?;
+        let realm = sasl.map(|config| Realm::new(config, env.clone()));
+        Ok(Self { listener: security.listener.clone().unwrap_or_default(), protocol: security.protocol, tls, realm })
     }
 
     /// Whether [`Self::pass`] returns at once.
@@ -42,13 +46,13 @@ impl Gate {
     }
 
     /// Waits for the other end, so it belongs on the connection's own task. A refusal is logged here, in one line.
-    pub(crate) async fn pass(&self, socket: Box<dyn Socket>) -> Option<Admitted> {
+    pub(crate) async fn pass(&self, socket: Box<dyn Socket>, host: Option<&dyn Host>) -> Option<Admitted> {
         if self.is_open() {
-            return Some(Admitted { socket, principal: Principal::anonymous() });
+            return Some(Admitted { socket, principal: Principal::anonymous(), session: None });
         }
         let (listener, remote) = (&self.listener, socket.remote_address().ok()?);
         // Boxed, or the task would keep the room for a handshake for as long as the connection lasts.
-        let cause = match Box::pin(timeout(PATIENCE, self.shake_hands(socket))).await {
+        let cause = match Box::pin(timeout(PATIENCE, self.shake_hands(socket, host))).await {
             Ok(Ok(admitted)) => return Some(admitted),
             Ok(Err(cause)) => cause,
             Err(_) => io::Error::other(format!("it has not finished its handshake in {PATIENCE:?}")),
@@ -64,10 +68,14 @@ impl Gate {
     }
 
     /// TLS comes first, and then SASL.
-    async fn shake_hands(&self, socket: Box<dyn Socket>) -> io::Result<Admitted> {
-        Ok(match &self.tls {
+    async fn shake_hands(&self, socket: Box<dyn Socket>, host: Option<&dyn Host>) -> io::Result<Admitted> {
+        let mut admitted = match &self.tls {
             Some(tls) => tls.accept(socket).await?,
-            None => Admitted { socket, principal: Principal::anonymous() },
-        })
+            None => Admitted { socket, principal: Principal::anonymous(), session: None },
+        };
+        if let Some(realm) = &self.realm {
+            (admitted.principal, admitted.session) = Session::open(realm, &mut *admitted.socket, host).await?;
+        }
+        Ok(admitted)
     }
 }

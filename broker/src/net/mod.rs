@@ -10,6 +10,7 @@ mod inbox;
 mod outbox;
 mod peers;
 mod principal;
+pub(crate) mod sasl;
 #[cfg(target_os = "linux")]
 mod sendfile;
 mod tls;

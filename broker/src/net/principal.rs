@@ -8,6 +8,8 @@ use std::sync::Arc;
 pub(crate) struct Principal(Arc<str>);
 
 const PREFIX: &str = "User:";
+/// Of another type than users, so that no name which a client chooses can equal it.
+const NODE: &str = "Node:klamm";
 
 impl Principal {
     pub(crate) fn user(name: &str) -> Self {
@@ -17,6 +19,15 @@ impl Principal {
     /// Whoever has proved nothing.
     pub(crate) fn anonymous() -> Self {
         Self::user("ANONYMOUS")
+    }
+
+    /// A node of this cluster, which has proved that it holds a secret of the nodes' own.
+    pub(crate) fn node() -> Self {
+        Self(NODE.into())
+    }
+
+    pub(crate) fn is_node(&self) -> bool {
+        *self.0 == *NODE
     }
 
     /// With its type, as ACLs name it.

@@ -22,7 +22,7 @@ impl Transport for QuorumTransport {
     fn identify<'a>(&'a self, endpoint: &'a Endpoint) -> BoxFuture<'a, io::Result<Uuid>> {
         async move {
             // Kafka's controllers need no credentials for brokers. Without them, this still learns if the port is shut.
-            let dialer = self.0.to(&endpoint.listener).unwrap_or_else(|_| self.0.plaintext());
+            let dialer = self.0.without_login(&endpoint.listener).unwrap_or_else(|_| self.0.plaintext());
             let mut client = Client::connect(&dialer, &endpoint.host, endpoint.port, "controller".into()).await?;
             Ok(client.call(&IdentifyRequest).await?.incarnation)
         }

@@ -40,7 +40,7 @@ impl Ports {
         let env = Env { threads: supervisor.clone(), ..env };
         let door = Door::new(env.clone(), faults, config.broker.clone()).map_err(NodeError::new)?;
         let security = config.security.clone();
-        let gate = |name: &str| Gate::new(&security.of(name)).map(Arc::new).map_err(NodeError::new);
+        let gate = |name: &str| Gate::new(&security.of(name), &env).map(Arc::new).map_err(NodeError::new);
         for index in 0..config.listeners.len() {
             let gate = gate(&config.listeners[index].name)?;
             let sockets = listen(&env, &mut config.listeners[index]).await?;
@@ -97,7 +97,7 @@ async fn pass_on(env: &Env, listener: Box<dyn Listener>, gate: &Arc<Gate>, accep
                 let shake_hands = async move {
                     tokio::select! {
                         biased;
-                        admitted = gate.pass(socket) => if let Some(admitted) = admitted {
+                        admitted = gate.pass(socket, None) => if let Some(admitted) = admitted {
                             _ = accepted.send(Box::new(admitted.socket)).await;
                         },
                         _ = given_up => {}

@@ -3,6 +3,7 @@
 use klamm_protocol::ApiError;
 use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 
+use super::scram::{ClearScramCredentials, DeleteScramCredential, SetScramCredential};
 use super::{
     AllocateProducerIds, AlterQuotas, ChangeIsr, ClearQuotas, Command, CreatePartitions, CreateTopic, DeleteTopic,
     ElectLeaders, FenceBroker, LeaveIsr, ReassignPartitions, RegisterBroker, ReplaceConfigs, ReportLogEnds,
@@ -111,6 +112,9 @@ commands! {
     14 => ElectLeaders,
     15 => ReassignPartitions,
     16 => SetDefaults,
+    20 => SetScramCredential,
+    21 => DeleteScramCredential,
+    22 => ClearScramCredentials,
     23 => AlterQuotas,
     24 => ClearQuotas,
 }
@@ -124,6 +128,7 @@ impl AnyCommand {
         !matches!(
             self,
             Self::CreateTopic(_)
+                | Self::SetScramCredential(_)
                 | Self::CreatePartitions(_)
                 | Self::ReplaceConfigs(_)
                 | Self::AlterQuotas(_)

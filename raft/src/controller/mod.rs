@@ -14,6 +14,7 @@ mod producer_ids;
 mod quotas;
 mod reassignment;
 mod ring;
+mod scram;
 #[cfg(test)]
 mod tests;
 mod topics;
@@ -31,6 +32,7 @@ pub use placement::Layout;
 pub use producer_ids::{AllocateProducerIds, ProducerIdBlock};
 pub use quotas::{AlterQuotas, ClearQuotas};
 pub use reassignment::{ReassignPartitions, Reassignment};
+pub use scram::{ClearScramCredentials, DeleteScramCredential, SetScramCredential};
 pub use topics::{CreatePartitions, CreateTopic, DeleteTopic, STRICT_PARTITIONS_PER_REQUEST};
 
 use crate::metadata::Image;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use klamm_protocol::{ClusterId, NodeId, ProducerId, TopicId, Uuid};
 
-use super::{Broker, BrokerEpoch, ConfigResource, Configs, Policy, Quotas, ReplicaPool, Topic};
+use super::{Broker, BrokerEpoch, ConfigResource, Configs, Policy, Quotas, ReplicaPool, ScramCredentials, Topic};
 
 static NO_CONFIGS: Configs = Configs::new();
 
@@ -31,6 +31,7 @@ pub struct Image {
     partition_count: usize,
     pub(crate) pool: ReplicaPool,
     pub(crate) quotas: Quotas,
+    pub(crate) scram_credentials: ScramCredentials,
 }
 
 impl Image {
@@ -53,6 +54,7 @@ impl Image {
             partition_count: 0,
             pool: ReplicaPool::default(),
             quotas: Quotas::default(),
+            scram_credentials: ScramCredentials::default(),
         }
     }
 
@@ -133,6 +135,10 @@ impl Image {
 
     pub fn quotas(&self) -> &Quotas {
         &self.quotas
+    }
+
+    pub fn scram_credentials(&self) -> &ScramCredentials {
+        &self.scram_credentials
     }
 
     /// Adds a topic, or replaces the one that has its id and name.

@@ -10,6 +10,7 @@ mod partitions;
 mod policy;
 mod pool;
 mod quotas;
+mod scram;
 #[cfg(test)]
 mod tests;
 mod topic;
@@ -24,4 +25,5 @@ pub use partitions::Partitions;
 pub use policy::Policy;
 pub(crate) use pool::ReplicaPool;
 pub use quotas::{EntityName, QuotaEntity, QuotaKind, Quotas};
+pub use scram::{ScramCredential, ScramCredentials, ScramMechanism};
 pub use topic::{CONSUMER_OFFSETS, TRANSACTION_STATE, Topic, is_internal};

@@ -9,6 +9,7 @@ mod records;
 mod sieve;
 mod topics;
 mod transactions;
+mod users;
 
 use std::fmt::Debug;
 

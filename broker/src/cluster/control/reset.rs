@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use futures_util::future::{join3, try_join_all};
 use klamm_protocol::{ApiError, ErrorCode};
-use klamm_raft::controller::{ClearQuotas, DeleteTopic, ReplaceConfigs, Replaced};
+use klamm_raft::controller::{ClearQuotas, ClearScramCredentials, DeleteTopic, ReplaceConfigs, Replaced};
 use klamm_raft::env::Lane;
 use klamm_raft::metadata::{ConfigResource, Configs};
 use tokio::sync::oneshot;
@@ -76,6 +76,9 @@ async fn start_over(broker: &Broker, start_up_topics: &[TopicSpec]) -> Result<bo
         let seen = image.configs(&resource).filter(|seen| !seen.is_empty())?.clone();
         Some(ReplaceConfigs { resource, seen, wanted: Configs::new() })
     });
+    if !image.scram_credentials().is_empty() {
+        broker.controller.report(ClearScramCredentials).await?;
+    }
     let deleting = image.topics().map(|topic| DeleteTopic { id: topic.id });
     let creating = start_up_topics
         .iter()

@@ -94,7 +94,7 @@ impl Acceptor {
             }
             _ => Principal::anonymous(),
         };
-        Ok(Admitted { socket: Box::new(TlsSocket(stream.into())), principal })
+        Ok(Admitted { socket: Box::new(TlsSocket(stream.into())), principal, session: None })
     }
 }
 

@@ -105,6 +105,7 @@ impl Fetcher {
 
     /// If new work comes while the leader holds the request, an empty fetch behind it makes the leader answer at once.
     async fn exchange(&self, client: &mut Client, request: &FetchRequest) -> io::Result<FetchResponse> {
+        client.renew().await?;
         client.send(request);
         let (resume_at, shared) = (self.plan.resume_at(), &self.replicas.shared);
         tokio::select! {

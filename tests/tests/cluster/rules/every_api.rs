@@ -144,6 +144,10 @@ fn samples(id: TopicId) -> Vec<Sample> {
         describe_quorum::DescribeQuorumRequest,
         unregister_broker::UnregisterBrokerRequest,
         update_features::UpdateFeaturesRequest,
+        sasl_handshake::SaslHandshakeRequest,
+        sasl_authenticate::SaslAuthenticateRequest,
+        describe_user_scram_credentials::DescribeUserScramCredentialsRequest,
+        alter_user_scram_credentials::AlterUserScramCredentialsRequest { deletions: one() },
         describe_log_dirs::DescribeLogDirsRequest,
         alter_replica_log_dirs::AlterReplicaLogDirsRequest {
             dirs: [with!(alter_replica_log_dirs::AlterReplicaLogDir { topics: [moved] })]
