@@ -51,3 +51,11 @@ def test_a_topic_is_listed_and_searched_by_time(kcat, topic):
     metadata = json.loads(kcat("-L", "-J", "-t", topic))
     assert [partition["leader"] for partition in metadata["topics"][0]["partitions"]] == [metadata["brokers"][0]["id"]]
     assert kcat("-Q", "-t", f"{topic}:0:1") == f"{topic} [0] offset 0\n"
+
+
+def test_sasl_ssl_works_though_an_older_librdkafka_repeats_its_nonce(kcat, secured, topic):
+    settings = [word for name, value in secured.items() for word in ("-X", f"{name}={value}")]
+    # The last list of brokers counts.
+    settings += ["-b", secured["bootstrap.servers"]]
+    kcat(*settings, "-P", "-t", topic, lines=["hello"])
+    assert kcat(*settings, "-C", "-t", topic, "-c", "1") == "hello\n"

@@ -15,3 +15,4 @@ mod refusals;
 mod replication;
 mod requests;
 mod rules;
+mod sasl;

@@ -135,16 +135,24 @@ fn console(binary: &Path) -> Result<()> {
     Ok(cmd!(sh, "npm test").env("KLAMM_BINARY", binary).run()?)
 }
 
-/// Runs a client suite against a broker of its own, which must survive it and then stop cleanly.
+/// Runs a client suite against brokers of its own, one open and one with SASL_SSL, which must survive it and then stop
+/// cleanly.
 fn against_klamm(binary: &Path, name: &str, suite: Cmd<'_>) -> Result<()> {
-    let logs = project::path("target/test-logs");
+    let (logs, data) = (project::path("target/test-logs"), tempfile::tempdir()?);
     fs::create_dir_all(&logs)?;
     let log = logs.join(format!("{name}.log"));
     let broker = Process::spawn(klamm::command(binary).args(["--port", "0", "--ephemeral"]), &log)?;
+    let secured = Process::spawn(
+        klamm::command(binary).args(["--port=0", "--tls", "--user=alice:wonder:land", "--data-dir"]).arg(data.path()),
+        &logs.join(format!("{name}-secured.log")),
+    )?;
     let bootstrap = klamm::wait_until_ready(&broker)?;
     println!("klamm listens on {bootstrap}, and logs to {}", log.display());
+    let suite =
+        suite.env("SECURED_SERVERS", klamm::wait_until_ready(&secured)?).env("CA_FILE", data.path().join("tls/ca.pem"));
     let outcome = suite.env("BOOTSTRAP_SERVERS", bootstrap).run();
     // A broker that died explains a failed suite, so its error goes first.
     broker.stop()?;
+    secured.stop()?;
     Ok(outcome?)
 }

@@ -6,6 +6,7 @@ mod describing;
 mod docs;
 mod input;
 mod listening;
+mod sasl;
 mod topics;
 
 use klamm_raft::metadata::Configs;

@@ -181,6 +181,15 @@ class ToolsTest extends OwnBrokerTest {
     }
 
     @Test
+    void aScramCredentialIsSetFoundAndDeleted() throws Exception {
+        String selected = " --entity-type users --entity-name carol";
+        run(Tool.CONFIGS, "--alter --add-config SCRAM-SHA-512=[iterations=8192,password=secret]" + selected);
+        eventually(() -> assertContains(run(Tool.CONFIGS, "--describe" + selected), "SCRAM-SHA-512=iterations=8192"));
+        run(Tool.CONFIGS, "--alter --delete-config SCRAM-SHA-512" + selected);
+        eventually(() -> assertFalse(run(Tool.CONFIGS, "--describe --entity-type users").contains("carol")));
+    }
+
+    @Test
     void aQuotaIsSetAndFound() throws Exception {
         String selected = " --entity-type clients --entity-name importer";
         run(Tool.CONFIGS, "--alter --add-config producer_byte_rate=1024" + selected);

@@ -132,6 +132,12 @@ public final class Connection implements AutoCloseable {
         return (R) reply;
     }
 
+    /** Sends a frame that has no header, and returns the one that answers it. */
+    public byte[] callBare(byte[] message) {
+        write(frame(message));
+        return readFrame(null).array();
+    }
+
     /** Asserts that the broker closes the connection without another byte. */
     public void assertClosed() {
         try {

@@ -24,17 +24,19 @@ final class NodeProcess extends BrokerProcess {
         super(name + "-" + id);
         this.id = id;
         this.address = address;
+        String listeners = "listeners=PLAINTEXT://" + address + ",CONTROLLER://" + controller;
         List<String> lines = new ArrayList<>(List.of(
             "node.id=" + id,
             "process.roles=broker,controller",
             "controller.listener.names=CONTROLLER",
-            "listeners=PLAINTEXT://" + address + ",CONTROLLER://" + controller,
+            listeners,
             "log.dirs=" + dataDir()));
         if (Flavor.current() == Flavor.KAFKA) {
             // Kafka would otherwise put off its first retention check for 30 seconds.
             lines.add("log.initial.task.delay.ms=0");
         }
-        lines.addAll(settings);
+        // A setting may add to the listeners that the harness itself needs.
+        settings.forEach(line -> lines.add(line.replace("listeners+=", listeners + ",")));
         properties = Files.write(home().resolve("server.properties"), lines).toString();
     }
 
