@@ -42,6 +42,10 @@ impl Connection {
         Ok(Self { stream, sent: 0, received: 0 })
     }
 
+    pub fn over(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Self {
+        Self { stream: Box::new(stream), sent: 0, received: 0 }
+    }
+
     pub async fn call<R: Request>(&mut self, version: i16, request: &R) -> Result<R::Response> {
         self.send(version, request).await?;
         self.receive::<R>(version).await
@@ -55,7 +59,8 @@ impl Connection {
     }
 
     pub async fn send_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        Ok(self.stream.write_all(bytes).await?)
+        self.stream.write_all(bytes).await?;
+        Ok(self.stream.flush().await?)
     }
 
     /// Takes the reply to the oldest request that has had none.

@@ -3,4 +3,5 @@
 pub mod client;
 pub mod process;
 pub mod sim;
+pub mod tls;
 pub mod workload;

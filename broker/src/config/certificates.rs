@@ -66,12 +66,18 @@ impl Settings {
 
         let mut given = vec![
             (keys::SSL_KEYSTORE_KEY.name().into(), server.clone()),
-            (keys::SSL_KEYSTORE_CERTIFICATE_CHAIN.name().into(), server),
+            (keys::SSL_KEYSTORE_CERTIFICATE_CHAIN.name().into(), server.clone()),
         ];
         if !self.has_truststore() {
             given.push((keys::SSL_TRUSTSTORE_CERTIFICATES.name().into(), ca));
         }
-        given.push((prefixed(&first.security.controller_listener, keys::SSL_CLIENT_AUTH.name()), "required".into()));
+        // The controller listener is for the node alone, and not for whoever has been given a client's certificate.
+        let for_quorum = [
+            (keys::SSL_CLIENT_AUTH.name(), "required".into()),
+            (keys::SSL_TRUSTSTORE_LOCATION.name(), String::new()),
+            (keys::SSL_TRUSTSTORE_CERTIFICATES.name(), server),
+        ];
+        given.extend(for_quorum.map(|(name, text)| (prefixed(&first.security.controller_listener, name), text)));
         let give = |settings: Settings, (name, text)| settings.give(name, text, Origin::Flag("--tls"));
         let settings = Arc::new(given.into_iter().fold(Settings::clone(&first.security.settings), give));
         nodes.iter_mut().for_each(|node| node.security.settings = settings.clone());

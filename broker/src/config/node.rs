@@ -150,6 +150,7 @@ impl Settings {
         let security = listener_settings.security();
         let mut node = NodeConfig { node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
         node.security.node_password = self.node_password(&node);
+        self.check_tls_settings_apply(&node)?;
         Ok(node.described(combined_voters))
     }
 

@@ -1,6 +1,9 @@
 //! Settings of security that ask for something which klamm does not do. They stop a start, where others draw a notice.
 
-use super::{ConfigError, Settings, broker, value::split_list};
+use tracing::warn;
+
+use super::security::prefixed;
+use super::{ConfigError, NodeConfig, Settings, broker, value::split_list};
 
 /// Each with the values that ask for nothing but what klamm does anyway.
 const HARMLESS: [(&str, &[&str]); 9] = [
@@ -31,6 +34,30 @@ impl Settings {
                 None => continue,
             };
             return Err(self.refuse(name, reason));
+        }
+        Ok(())
+    }
+
+    /// Kafka passes over a TLS setting that reaches no listener. One that is a slip away from reaching one is refused.
+    pub(super) fn check_tls_settings_apply(&self, node: &NodeConfig) -> Result<(), ConfigError> {
+        let has_tls = |listener: &str| node.security.of(listener).protocol.has_tls();
+        let known = || node.security.protocols.keys().filter(|listener| has_tls(listener));
+        let mut used = node.listeners.iter().map(|it| &it.name).chain([&node.security.controller_listener]);
+        let uses_tls = used.any(|listener| has_tls(listener)) || node.listeners.is_empty();
+        let loosely = |name: &str| name.to_lowercase().replace(['_', '-'], ".");
+        for (name, given) in &self.given {
+            let Some(setting) = broker::find(name).filter(|it| it.name.starts_with("ssl.") && !it.inert) else {
+                continue;
+            };
+            let meant = known().map(|listener| prefixed(listener, setting.name));
+            let meant: Vec<_> = meant.filter(|meant| loosely(meant) == loosely(name)).collect();
+            if let Some(meant) = meant.first().filter(|_| !meant.contains(name)) {
+                let reason = format!("it would reach no listener; write {meant}, and in a variable __ for its _");
+                return Err(self.refuse(name, reason));
+            }
+            if !uses_tls || name != setting.name && meant.is_empty() {
+                warn!("{name:?} ({}) has no effect, since it reaches no listener that uses TLS", given.origin);
+            }
         }
         Ok(())
     }

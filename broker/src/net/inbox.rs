@@ -17,10 +17,20 @@ const GROWTH: usize = 4;
 const MIN_READ_BYTES: usize = 32 << 10;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a frame claims {claimed} bytes, and socket.request.max.bytes allows 0 to {max}")]
+#[error("{}a frame claims {claimed} bytes, and socket.request.max.bytes allows 0 to {max}", stranger(*.claimed))]
 pub(crate) struct BadFrameSize {
     claimed: i32,
     max: usize,
+}
+
+/// What the first bytes of other protocols look like, when they are taken for a size.
+fn stranger(claimed: i32) -> &'static str {
+    match claimed.to_be_bytes() {
+        [0x16, 0x03, ..] => "it is a TLS client on a plaintext port: ",
+        [0x15, 0x03, ..] => "it answers in TLS, and this end is plaintext: ",
+        [b'k', b'l', b'q', _] => "it is a node that takes this client listener for a controller's: ",
+        _ => "",
+    }
 }
 
 pub(crate) struct Inbox {

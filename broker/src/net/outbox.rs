@@ -11,8 +11,8 @@ use tokio::io::AsyncWriteExt;
 
 use crate::env::Socket;
 
-/// How much of a file is in memory at once where it has to be copied.
-const COPY_BYTES: u64 = 256 << 10;
+/// How much of a file is in memory at once where it has to be copied. More would be mapped and faulted in each time.
+const COPY_BYTES: u64 = 64 << 10;
 /// Replies are gathered up to about this size before they are sent.
 const GATHER_BYTES: usize = 256 << 10;
 

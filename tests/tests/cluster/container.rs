@@ -8,8 +8,10 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Result, ensure};
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::describe_configs::{DescribeConfigsRequest, DescribeConfigsResource};
+use klamm_protocol::messages::metadata::MetadataRequest;
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::process::{Process, get, quiet_port};
+use klamm_tests::tls::{CERTIFICATES, Tls};
 use klamm_tests::workload::Producer;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::{TempDir, tempdir};
@@ -58,12 +60,14 @@ impl Container {
         command
     }
 
-    /// The image's command, with this directory for `/mnt/shared/config`.
+    /// The image's command, with this directory for `/mnt/shared/config` and `/etc/kafka/secrets`.
     fn run(&self) -> Command {
         let mut command = self.command("bash");
         command.args([
             "-c",
-            &include_str!("../../../docker/run").replace("/mnt/shared/config/", &self.path("")),
+            &include_str!("../../../docker/run")
+                .replace("/mnt/shared/config/", &self.path(""))
+                .replace("/etc/kafka/secrets/", &self.path("")),
             "run",
         ]);
         command
@@ -159,6 +163,33 @@ async fn testcontainers_starts_it() -> Result<()> {
     let mut producer = Producer::new(&bootstrap, TOPIC, FIRST).await?;
     producer.send(10, 100).await?;
     producer.verify().await
+}
+
+/// The variables are those of the TLS example that comes with `apache/kafka`.
+#[tokio::test]
+async fn stores_and_their_passwords_are_found_among_the_secrets() -> Result<()> {
+    let container = Container::new()?;
+    fs::copy(format!("{CERTIFICATES}/server.p12"), container.path("kafka.keystore.jks"))?;
+    fs::copy(format!("{CERTIFICATES}/ca.p12"), container.path("kafka.truststore.jks"))?;
+    fs::write(container.path("creds"), "\u{feff}changeit\r\n")?;
+    let mut variables = [
+        ("KAFKA_LISTENERS", "SSL://:9093"),
+        ("KAFKA_SSL_KEYSTORE_FILENAME", "kafka.keystore.jks"),
+        ("KAFKA_SSL_TRUSTSTORE_FILENAME", "kafka.truststore.jks"),
+        ("KAFKA_SSL_CLIENT_AUTH", "required"),
+        ("KAFKA_SSL_KEYSTORE_CREDENTIALS", "creds"),
+        ("KAFKA_SSL_TRUSTSTORE_CREDENTIALS", "creds"),
+        ("KAFKA_SSL_KEY_CREDENTIALS", "creds"),
+    ];
+    let process = container.start(&variables);
+    let mut connection = Tls::new(CERTIFICATES, Some(["node.pem", "node.key"]))?.open(&process.bootstrap).await?;
+    assert_eq!(connection.call(12, &MetadataRequest::default()).await?.brokers.len(), 1);
+    assert!(!process.log().contains("WARN"), "{}", process.log());
+
+    variables[6].1 = "absent";
+    let refusal = Process::spawn(container.run().envs(variables)).await_refusal();
+    assert!(refusal.contains("absent: No such file"), "{refusal}");
+    Ok(())
 }
 
 #[test]

@@ -16,3 +16,4 @@ mod replication;
 mod requests;
 mod rules;
 mod sasl;
+mod tls;

@@ -15,6 +15,7 @@ mod trust;
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustls::client::Resumption;
@@ -22,6 +23,7 @@ use rustls::pki_types::ServerName;
 use rustls::server::NoServerSessionStorage;
 use rustls::sign::SingleCertAndKey;
 use rustls::{ClientConfig, ServerConfig};
+use tokio::time::timeout;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 use tracing::warn;
 
@@ -35,6 +37,9 @@ use crate::env::Socket;
 
 /// The first byte that a TLS client sends.
 const HANDSHAKE_RECORD: u8 = 0x16;
+/// A refused client has this long to read why. Under TLS 1.3 it is sending requests by then, and closing on those would
+/// reset the connection, which Java takes for a fault of the network and tries again.
+const LINGER: Duration = Duration::from_millis(500);
 
 /// The listener's end.
 pub(super) struct Acceptor {
@@ -84,7 +89,13 @@ impl Acceptor {
                 "it is a plaintext client on a TLS port; give it security.protocol={protocol}"
             )));
         }
-        let stream = self.tls.accept(socket).await.map_err(|cause| trouble::explain(cause, "client"))?;
+        let stream = match self.tls.accept(socket).into_fallible().await {
+            Ok(stream) => stream,
+            Err((cause, socket)) => {
+                _ = timeout(LINGER, socket.drain()).await;
+                return Err(trouble::explain(cause, "client"));
+            }
+        };
         let principal = match stream.get_ref().1.peer_certificates() {
             // Where SASL follows, it alone says who the client is.
             Some([leaf, ..]) if !self.protocol.has_sasl() => {

@@ -32,6 +32,11 @@ impl ReadAhead {
         self.buffer = vec![self.socket.read_u8().await?];
         Ok(self.buffer[0])
     }
+
+    /// Throws away what comes until the other end closes, or sends too much.
+    pub(super) async fn drain(self) -> io::Result<u64> {
+        tokio::io::copy(&mut self.socket.take(READ_AHEAD_BYTES as u64), &mut tokio::io::sink()).await
+    }
 }
 
 impl AsyncRead for ReadAhead {

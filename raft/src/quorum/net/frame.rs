@@ -54,7 +54,11 @@ impl Connection {
         timeout(patience, self.0.read_exact(&mut header)).await??;
         let [mark @ .., a, b, c, d] = header;
         if mark != MARK {
-            return Err(io::Error::new(ErrorKind::InvalidData, "the peer does not speak klamm's controller protocol"));
+            let reason = match mark {
+                [0x16, 0x03, ..] => "the peer speaks TLS, and this controller listener is plaintext",
+                _ => "the peer does not speak klamm's controller protocol",
+            };
+            return Err(io::Error::new(ErrorKind::InvalidData, reason));
         }
         let length = checked(u32::from_be_bytes([a, b, c, d]) as usize)?;
         let mut bytes = Vec::with_capacity(length.min(TRUSTED_BYTES));

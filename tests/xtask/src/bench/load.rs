@@ -1,5 +1,6 @@
 //! The broker's CPU time under Kafka's ProducerPerformance and ConsumerPerformance.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -13,11 +14,11 @@ use super::workload::{Figure, Trial, Workload};
 pub(super) const WORKLOAD: Workload =
     Workload { name: "load", brokers: &[Broker::Klamm, Broker::Kafka], rounds: 5, prepare };
 
-struct Shape {
-    name: &'static str,
-    record_bytes: u32,
-    batch_bytes: u32,
-    records: u32,
+pub(super) struct Shape {
+    pub name: &'static str,
+    pub record_bytes: u32,
+    pub batch_bytes: u32,
+    pub records: u32,
 }
 
 const SHAPES: [Shape; 2] = [
@@ -26,16 +27,18 @@ const SHAPES: [Shape; 2] = [
 ];
 
 /// Both brokers acknowledge from the page cache by default, so durability needs no setting.
-const SETTINGS: [&str; 2] = ["num.partitions=4", "group.initial.rebalance.delay.ms=0"];
+pub(super) const SETTINGS: [&str; 2] = ["num.partitions=4", "group.initial.rebalance.delay.ms=0"];
 
-struct Load<'lab> {
+pub(super) struct Load<'lab> {
     lab: &'lab Lab,
-    node: Node,
+    pub node: Node,
+    /// A file of settings for both tools.
+    client: Option<PathBuf>,
     topics_used: u32,
 }
 
 fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
-    let mut load = Load { lab, node: lab.start(broker, &SETTINGS)?, topics_used: 0 };
+    let mut load = Load::new(lab, lab.start(broker, &SETTINGS)?, None);
     warm_up(broker, || load.round().map(|(_, compiler_share)| compiler_share))?;
     Ok(Box::new(move || {
         let (mut figures, compiler_share) = load.round()?;
@@ -44,21 +47,29 @@ fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
     }))
 }
 
-impl Load<'_> {
+impl<'lab> Load<'lab> {
+    pub(super) fn new(lab: &'lab Lab, node: Node, client: Option<PathBuf>) -> Self {
+        Self { lab, node, client, topics_used: 0 }
+    }
+
+    pub(super) fn new_topic(&mut self) -> String {
+        self.topics_used += 1;
+        format!("load-{}", self.topics_used)
+    }
+
     /// Writes and reads a new topic of each shape. Also returns the compiler threads' share of the CPU time.
     fn round(&mut self) -> Result<(Vec<Figure>, f64)> {
         let before = Compiling::so_far(&[&self.node.process])?;
         let mut figures = Vec::new();
         for shape in &SHAPES {
-            self.topics_used += 1;
-            let topic = format!("load-{}", self.topics_used);
+            let topic = self.new_topic();
             figures.extend(self.produce(shape, &topic)?);
             figures.extend(self.consume(shape, &topic)?);
         }
         Ok((figures, Compiling::so_far(&[&self.node.process])?.share_since(before)))
     }
 
-    fn produce(&self, shape: &Shape, topic: &str) -> Result<[Figure; 3]> {
+    pub(super) fn produce(&self, shape: &Shape, topic: &str) -> Result<[Figure; 3]> {
         let mut tool = self.lab.tool("ProducerPerformance", &self.node)?;
         tool.args(["--throughput", "-1", "--record-size", &shape.record_bytes.to_string()]);
         tool.args(["--command-property", "acks=all", &format!("batch.size={}", shape.batch_bytes)]);
@@ -72,7 +83,7 @@ impl Load<'_> {
         ])
     }
 
-    fn consume(&self, shape: &Shape, topic: &str) -> Result<[Figure; 2]> {
+    pub(super) fn consume(&self, shape: &Shape, topic: &str) -> Result<[Figure; 2]> {
         let mut tool = self.lab.tool("ConsumerPerformance", &self.node)?;
         tool.args(["--group", topic]);
         let (totals, cpu) = self.run(tool, shape, topic)?;
@@ -90,6 +101,9 @@ impl Load<'_> {
 
     /// Returns the tool's last line, which holds its totals, and the broker's CPU time while it ran.
     fn run(&self, mut tool: Command, shape: &Shape, topic: &str) -> Result<(String, Duration)> {
+        if let Some(client) = &self.client {
+            tool.arg("--command-config").arg(client);
+        }
         let before = self.serving_cpu()?;
         let output = lab::output_of(tool.args(["--topic", topic, "--num-records", &shape.records.to_string()]))?;
         let cpu = self.serving_cpu()?.saturating_sub(before);

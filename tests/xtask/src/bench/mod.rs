@@ -14,6 +14,7 @@ mod speed;
 mod start;
 mod table;
 mod takeover;
+mod tls;
 mod transactions;
 mod usage;
 mod warm_up;
@@ -30,10 +31,11 @@ use self::table::Table;
 use self::workload::Workload;
 use crate::project;
 
-const WORKLOADS: [Workload; 23] = [
+const WORKLOADS: [Workload; 24] = [
     start::WORKLOAD,
     takeover::WORKLOAD,
     load::WORKLOAD,
+    tls::WORKLOAD,
     speed::ONE_NODE,
     speed::THREE_NODES,
     transactions::WORKLOAD,
