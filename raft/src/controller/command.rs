@@ -5,9 +5,9 @@ use klamm_protocol::wire::{DecodeError, Reader, Wire, Writer};
 
 use super::scram::{ClearScramCredentials, DeleteScramCredential, SetScramCredential};
 use super::{
-    AllocateProducerIds, AlterQuotas, ChangeIsr, ClearQuotas, Command, CreatePartitions, CreateTopic, DeleteTopic,
-    ElectLeaders, FenceBroker, LeaveIsr, ReassignPartitions, RegisterBroker, ReplaceConfigs, ReportLogEnds,
-    SetDefaults, ShutDownBroker, UnfenceBroker, UnregisterBroker,
+    AllocateProducerIds, AlterQuotas, ChangeIsr, ClearQuotas, Command, CreateAcls, CreatePartitions, CreateTopic,
+    DeleteAcls, DeleteTopic, ElectLeaders, FenceBroker, LeaveIsr, ReassignPartitions, RegisterBroker, ReplaceConfigs,
+    ReportLogEnds, SetDefaults, ShutDownBroker, UnfenceBroker, UnregisterBroker,
 };
 use crate::metadata::{ConfigResource, Image};
 use crate::stored::{Stored, stored_as_wire};
@@ -112,6 +112,8 @@ commands! {
     14 => ElectLeaders,
     15 => ReassignPartitions,
     16 => SetDefaults,
+    17 => CreateAcls,
+    18 => DeleteAcls,
     20 => SetScramCredential,
     21 => DeleteScramCredential,
     22 => ClearScramCredentials,
@@ -133,11 +135,12 @@ impl AnyCommand {
                 | Self::ReplaceConfigs(_)
                 | Self::AlterQuotas(_)
                 | Self::AllocateProducerIds(_)
+                | Self::CreateAcls(_)
                 | Self::ReassignPartitions(_)
         )
     }
 
-    /// Whether applying it may visit every partition, however small it is.
+    /// Whether applying it may visit every partition or ACL, however small it is.
     pub(crate) fn sweeps(&self) -> bool {
         matches!(
             self,
@@ -146,6 +149,7 @@ impl AnyCommand {
                 | Self::UnfenceBroker(_)
                 | Self::ShutDownBroker(_)
                 | Self::UnregisterBroker(_)
+                | Self::DeleteAcls(_)
                 | Self::SetDefaults(_)
                 | Self::ElectLeaders(ElectLeaders { topics: None, .. })
                 | Self::ReplaceConfigs(ReplaceConfigs { resource: ConfigResource::Cluster, .. })

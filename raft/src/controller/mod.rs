@@ -1,6 +1,7 @@
 //! The rules by which commands change the image. They do no I/O, and read nothing but the image and the command, so
 //! every node that applies the same log holds the same image.
 
+mod acls;
 mod brokers;
 mod command;
 mod configs;
@@ -21,6 +22,7 @@ mod topics;
 
 use klamm_protocol::ApiError;
 
+pub use acls::{AclLimits, CreateAcls, DeleteAcls};
 pub use brokers::{FenceBroker, RegisterBroker, Registration, ShutDownBroker, UnfenceBroker, UnregisterBroker};
 pub use command::{AnyCommand, AnyOutcome, Listed};
 pub use configs::{ReplaceConfigs, Replaced, SetDefaults};

@@ -20,11 +20,15 @@ stored_struct!(Endpoint { listener, host, port });
 /// What most clusters lack comes first, in sections that are left out when empty. Each opens with this byte, with
 /// which no cluster id does, and a tag.
 const SECTION_MARK: u8 = 0;
+const ACLS: u8 = 1;
 const SCRAM_CREDENTIALS: u8 = 2;
 const QUOTAS: u8 = 3;
 
 impl Wire for Image {
     fn encode(&self, writer: &mut Writer) {
+        if !self.acls.is_empty() {
+            put_section(writer, ACLS, &self.acls);
+        }
         if !self.scram_credentials.is_empty() {
             put_section(writer, SCRAM_CREDENTIALS, &self.scram_credentials);
         }
@@ -48,6 +52,7 @@ impl Wire for Image {
         let mut image = Self::new(ClusterId(String::new()), Uuid([0; 16]));
         while reader.rest().first() == Some(&SECTION_MARK) {
             match reader.array()? {
+                [_, ACLS] => image.acls = reader.get()?,
                 [_, SCRAM_CREDENTIALS] => image.scram_credentials = reader.get()?,
                 [_, QUOTAS] => image.quotas = reader.get()?,
                 _ => return Err(DecodeError::Invalid("it holds metadata that only a newer klamm knows")),

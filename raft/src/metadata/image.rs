@@ -7,6 +7,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 use klamm_protocol::{ClusterId, NodeId, ProducerId, TopicId, Uuid};
 
+use super::acl::Acls;
 use super::{Broker, BrokerEpoch, ConfigResource, Configs, Policy, Quotas, ReplicaPool, ScramCredentials, Topic};
 
 static NO_CONFIGS: Configs = Configs::new();
@@ -19,6 +20,7 @@ pub struct Image {
     pub(crate) position: u64,
     pub(crate) brokers: Arc<BTreeMap<NodeId, Broker>>,
     pub(crate) last_broker_epoch: BrokerEpoch,
+    pub(crate) acls: Acls,
     pub(crate) defaults: Policy,
     pub(crate) cluster_configs: Arc<Configs>,
     pub(crate) broker_configs: Arc<BTreeMap<NodeId, Configs>>,
@@ -43,6 +45,7 @@ impl Image {
             position: 0,
             brokers: Arc::default(),
             last_broker_epoch: BrokerEpoch(0),
+            acls: Acls::default(),
             defaults: Policy::default(),
             cluster_configs: Arc::default(),
             broker_configs: Arc::default(),
@@ -108,6 +111,10 @@ impl Image {
     /// Of all topics together.
     pub fn partition_count(&self) -> usize {
         self.partition_count
+    }
+
+    pub fn acls(&self) -> &Acls {
+        &self.acls
     }
 
     pub fn cluster_configs(&self) -> &Configs {

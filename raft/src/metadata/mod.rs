@@ -1,5 +1,6 @@
 //! What the cluster knows about itself: immutable images, which share whatever did not change between them.
 
+pub mod acl;
 mod broker;
 mod configs;
 mod diff;
