@@ -1,5 +1,6 @@
 //! A Kafka-compatible broker. [`Cluster`] runs one inside this process.
 
+mod access;
 mod api;
 #[doc(hidden)]
 pub mod cli;

@@ -11,6 +11,7 @@ use super::authenticate::Porch;
 use super::call::Peer;
 use super::connection::Connection;
 use super::door::Door;
+use crate::access::Caller;
 use crate::config::{self, keys};
 use crate::env::{Listener, Socket};
 use crate::net::{Admitted, ConnectionId, Gate};
@@ -69,7 +70,9 @@ impl Door {
             let admitted = gate.pass(socket, Some(&Porch { door: &door, software: &software })).await;
             if let Some(Admitted { socket, principal, session }) = admitted {
                 let session = session.map(|session| Arc::new(session.into()));
-                let peer = Peer { id, listener, local, remote, principal, session, software, mute: Arc::default() };
+                let caller = door.authorizer.clone().map(|it| Caller::new(it, principal.as_str(), local, remote));
+                let mute = Arc::default();
+                let peer = Peer { id, listener, local, remote, principal, session, caller, software, mute };
                 let closed_by = Connection::new(door.clone(), peer, socket).serve().await;
                 if let Some(broker) = door.broker.get() {
                     broker.groups.connection_closed(id, closed_by);

@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::quota::Mute;
+use crate::access::{Caller, Rights};
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
@@ -42,6 +43,8 @@ pub(super) struct Peer {
     pub principal: Principal,
     /// Its SASL session, if that has to be renewed.
     pub session: Option<Arc<Mutex<Box<Session>>>>,
+    /// `None` without an authorizer.
+    pub caller: Option<Arc<Caller>>,
     /// What the client first said of itself in ApiVersions.
     pub software: Arc<OnceLock<Software>>,
     pub mute: Arc<Mute>,
@@ -86,6 +89,10 @@ impl Peer {
 impl Call<'_> {
     pub(super) fn image(&self) -> &Arc<Image> {
         &self.view.image
+    }
+
+    pub(super) fn rights(&self) -> Rights {
+        Rights::of(self.peer.caller.as_ref(), self.image().acls())
     }
 
     pub(super) fn config(&self) -> &BrokerConfig {

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::consumer_group_describe::*;
 
-use super::describing::{GROUP_OPERATIONS, operations_if};
+use super::describing::Operations;
 use super::{Call, Reply};
 
 pub(super) async fn handle(
@@ -19,8 +19,9 @@ pub(super) async fn handle(
     let mut named = BTreeSet::new();
     request.group_ids.retain(|group| named.insert(group.clone()));
 
-    let authorized_operations = operations_if(request.include_authorized_operations, GROUP_OPERATIONS);
+    let operations = Operations::if_asked(request.include_authorized_operations, call);
     let groups = request.group_ids.into_iter().map(|group_id| {
+        let authorized_operations = operations.on_group(&group_id);
         call.broker.groups.describe_consumers(group_id.clone()).map(move |described| match described {
             Ok(group) => DescribedGroup { authorized_operations, ..group },
             Err(error_code) => {

@@ -25,6 +25,7 @@ pub(super) async fn handle(
         connection: call.peer.id,
         client_id: call.client_id.to_owned(),
         client_address: call.peer.remote.ip().to_canonical(),
+        viewer: call.rights().limited().cloned(),
         may_join_unnamed: call.version == 0,
         assignment_interval: Duration::from_millis(call.config().get(keys::CONSUMER_ASSIGNMENT_INTERVAL_MS) as u64),
     };

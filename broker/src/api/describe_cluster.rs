@@ -4,7 +4,7 @@ use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::describe_cluster::*;
 
 use super::Call;
-use super::describing::{CLUSTER_OPERATIONS, address, operations_if};
+use super::describing::{Operations, address};
 
 const BROKER_ENDPOINTS: i8 = 1;
 const CONTROLLER_ENDPOINTS: i8 = 2;
@@ -36,7 +36,8 @@ fn describe(call: &Call<'_>, request: &DescribeClusterRequest) -> DescribeCluste
         cluster_id: call.image().cluster_id().to_string(),
         controller_id: call.broker.node.node_id,
         brokers: brokers.collect(),
-        cluster_authorized_operations: operations_if(request.include_cluster_authorized_operations, CLUSTER_OPERATIONS),
+        cluster_authorized_operations: Operations::if_asked(request.include_cluster_authorized_operations, call)
+            .on_cluster(),
         ..Default::default()
     }
 }

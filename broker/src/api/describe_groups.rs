@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::describe_groups::*;
 
-use super::describing::{GROUP_OPERATIONS, operations_if};
+use super::describing::Operations;
 use super::{Call, Reply};
 
 pub(super) async fn handle(call: &Call<'_>, mut request: DescribeGroupsRequest) -> Reply<DescribeGroupsResponse> {
@@ -16,8 +16,9 @@ pub(super) async fn handle(call: &Call<'_>, mut request: DescribeGroupsRequest) 
     request.groups.retain(|group| named.insert(group.clone()));
 
     let version = call.version;
-    let authorized_operations = operations_if(request.include_authorized_operations, GROUP_OPERATIONS);
+    let operations = Operations::if_asked(request.include_authorized_operations, call);
     let groups = request.groups.into_iter().map(|group_id| {
+        let authorized_operations = operations.on_group(&group_id);
         call.broker.groups.describe(group_id.clone()).map(move |described| match described {
             Ok(group) => DescribedGroup { authorized_operations, ..group },
             Err(ErrorCode::GROUP_ID_NOT_FOUND) if version < 6 => {

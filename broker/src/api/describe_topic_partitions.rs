@@ -8,10 +8,11 @@ use klamm_protocol::messages::describe_topic_partitions::{
     DescribeTopicPartitionsResponseTopic as DescribedTopic,
 };
 use klamm_protocol::{ErrorCode, PartitionIndex};
+use klamm_raft::metadata::acl::{Operation, Resource};
 use klamm_raft::metadata::{Image, Partition, is_internal};
 
 use super::Call;
-use super::describing::{TOPIC_OPERATIONS, absence, leader, offline_replicas};
+use super::describing::{Operations, absence, leader, offline_replicas};
 use crate::config::keys;
 
 pub(super) async fn handle(
@@ -25,11 +26,18 @@ pub(super) async fn handle(
     }
     let limit = request.response_partition_limit.clamp(1, call.config().get(keys::MAX_REQUEST_PARTITION_SIZE_LIMIT));
     let (image, start) = (call.image(), request.cursor.unwrap_or_default());
+    let (rights, operations) = (call.rights(), Operations::if_asked(true, call));
     if names.is_empty() {
-        page(image, image.topics_from(&start.topic_name).map(|topic| &*topic.name), &start, limit as usize)
-    } else {
-        page(image, names.range(start.topic_name.as_str()..).copied(), &start, limit as usize)
+        let names = image.topics_from(&start.topic_name).map(|topic| &*topic.name);
+        return page(image, names.filter(|name| rights.may_see_topic(name)), &start, limit as usize, &operations);
     }
+    let (allowed, refused): (Vec<&str>, Vec<&str>) = names
+        .range(start.topic_name.as_str()..)
+        .partition(|name| rights.demand(Operation::Describe, Resource::topic(name)).is_ok());
+    let mut page = page(image, allowed.into_iter(), &start, limit as usize, &operations);
+    let refusal = |name| DescribedTopic { is_internal: false, ..failure(name, ErrorCode::TOPIC_AUTHORIZATION_FAILED) };
+    page.topics.extend(refused.into_iter().map(refusal));
+    page
 }
 
 fn is_within(cursor: &Cursor, names: &BTreeSet<&str>) -> bool {
@@ -41,6 +49,7 @@ fn page<'a>(
     names: impl Iterator<Item = &'a str>,
     start: &Cursor,
     mut room: usize,
+    operations: &Operations,
 ) -> DescribeTopicPartitionsResponse {
     let mut page = DescribeTopicPartitionsResponse::default();
     for name in names {
@@ -49,9 +58,9 @@ fn page<'a>(
             page.next_cursor.get_or_insert_with(|| cursor_at(PartitionIndex(0)));
             break;
         }
+        let topic_authorized_operations = operations.on_topic(name);
         let Some(topic) = image.topic(name) else {
-            page.topics
-                .push(DescribedTopic { topic_authorized_operations: TOPIC_OPERATIONS, ..failure(name, absence(name)) });
+            page.topics.push(DescribedTopic { topic_authorized_operations, ..failure(name, absence(name)) });
             continue;
         };
         let first = if name == start.topic_name { start.partition_index.0 as usize } else { 0 };
@@ -66,7 +75,7 @@ fn page<'a>(
             topic_id: topic.id,
             is_internal: is_internal(name),
             partitions,
-            topic_authorized_operations: TOPIC_OPERATIONS,
+            topic_authorized_operations,
         });
     }
     page

@@ -2,18 +2,45 @@
 
 use klamm_protocol::{ErrorCode, NodeId, TopicId};
 use klamm_raft::controller::check_name;
+use klamm_raft::metadata::acl::Operation::{self, *};
+use klamm_raft::metadata::acl::Resource;
 use klamm_raft::metadata::{Broker, Image, Partition};
 
 use super::Call;
+use crate::access::Rights;
 
-/// Bit sets of Kafka's ACL operation codes. With no authorizer, everything that applies to a resource is allowed.
-pub(super) const TOPIC_OPERATIONS: i32 = 0b1101_1111_1000;
-pub(super) const GROUP_OPERATIONS: i32 = 0b1101_0100_1000;
-pub(super) const CLUSTER_OPERATIONS: i32 = 0b1_1111_1010_0000;
+/// What stands for "not asked" in a field of authorized operations.
+const NOT_ASKED: i32 = i32::MIN;
 
-/// The authorized operations, or what stands for "not asked".
-pub(super) fn operations_if(asked: bool, operations: i32) -> i32 {
-    if asked { operations } else { i32::MIN }
+/// Fills in what the caller may do with a resource, as a bit for each code of an operation.
+#[derive(Clone)]
+pub(super) struct Operations(Option<Rights>);
+
+impl Operations {
+    pub(super) fn if_asked(asked: bool, call: &Call<'_>) -> Self {
+        Self(asked.then(|| call.rights()))
+    }
+
+    pub(super) fn on_topic(&self, name: &str) -> i32 {
+        self.on(Resource::topic(name), &[Read, Write, Create, Delete, Alter, Describe, DescribeConfigs, AlterConfigs])
+    }
+
+    pub(super) fn on_group(&self, id: &str) -> i32 {
+        self.on(Resource::group(id), &[Read, Delete, Describe, DescribeConfigs, AlterConfigs])
+    }
+
+    pub(super) fn on_cluster(&self) -> i32 {
+        if self.0.as_ref().is_some_and(|rights| !rights.has(Describe, Resource::CLUSTER)) {
+            return 0;
+        }
+        let all = [Create, Alter, Describe, ClusterAction, DescribeConfigs, AlterConfigs, IdempotentWrite];
+        self.on(Resource::CLUSTER, &all)
+    }
+
+    fn on(&self, resource: Resource<'_>, applicable: &[Operation]) -> i32 {
+        let Some(rights) = &self.0 else { return NOT_ASKED };
+        applicable.iter().filter(|&&it| rights.has(it, resource)).map(|&operation| 1 << operation as i32).sum()
+    }
 }
 
 /// The host and port of a broker's listener with the name of the one that this client uses.

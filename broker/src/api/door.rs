@@ -8,7 +8,8 @@ use tokio::sync::SetOnce;
 
 use super::Broker;
 use super::trace::Filter;
-use crate::config::{BrokerConfig, keys};
+use crate::access::Authorizer;
+use crate::config::{BrokerConfig, NodeConfig, keys};
 use crate::env::Env;
 use crate::faults::Faults;
 use crate::net::Budget;
@@ -25,6 +26,7 @@ pub(crate) struct Door {
     pub(super) env: Env,
     /// The settings that the node started with.
     pub(super) config: BrokerConfig,
+    pub(super) authorizer: Option<Arc<Authorizer>>,
     pub(super) broker: SetOnce<Arc<Broker>>,
     pub(super) trace: Option<Arc<Filter>>,
     pub(super) budget: Budget,
@@ -32,7 +34,8 @@ pub(crate) struct Door {
 }
 
 impl Door {
-    pub(crate) fn new(env: Env, faults: Arc<Faults>, config: BrokerConfig) -> Result<Arc<Self>, String> {
+    pub(crate) fn new(env: Env, faults: Arc<Faults>, node: &NodeConfig) -> Result<Arc<Self>, String> {
+        let (config, authorizer) = (node.broker.clone(), node.authorizer.clone());
         let trace = config.get(keys::TRACE);
         let trace = (!trace.is_empty()).then(|| Filter::parse(&trace).map(Arc::new)).transpose();
         let trace = trace.map_err(|reason| format!("bad filter in --trace ({}): {reason}", keys::TRACE.name()))?;
@@ -40,7 +43,7 @@ impl Door {
         let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
         let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config, env.clock.now())));
         let (broker, next_id) = (SetOnce::new(), 0.into());
-        Ok(Arc::new(Self { incarnation, stats, faults, env, config, broker, trace, budget, next_id }))
+        Ok(Arc::new(Self { incarnation, stats, faults, env, config, authorizer, broker, trace, budget, next_id }))
     }
 
     /// Lets the requests in that have waited, and all later ones.

@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::hints::Hints;
 use super::{Answer, Call, Reply, quota};
+use crate::access::Rights;
 use crate::config::keys;
 use crate::replica::fetch::{Content, Fetch, Fetched, Follower, Position, Served, SessionId, SessionRef};
 use crate::replica::{Isolation, TopicRef};
@@ -60,6 +61,8 @@ fn translate(call: &Call<'_>, request: FetchRequest) -> Fetch {
     Fetch {
         uses_topic_ids: call.version >= FIRST_VERSION_WITH_TOPIC_IDS,
         follower: replica_id.known().map(follower),
+        principal: call.peer.principal.clone(),
+        rights: if replica_id.known().is_some() { Rights::default() } else { call.rights() },
         isolation: Isolation::of_level(request.isolation_level),
         session: SessionRef { id: SessionId(request.session_id), epoch: request.session_epoch },
         wanted: wanted

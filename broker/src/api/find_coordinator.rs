@@ -10,8 +10,10 @@ use klamm_raft::metadata::{CONSUMER_OFFSETS, Image, TRANSACTION_STATE};
 use super::{Call, auto_create, describing};
 use crate::coordinator::partition_for;
 
+pub(super) const FIRST_VERSION_WITH_MANY_KEYS: i16 = 4;
+
 pub(super) const GROUP: i8 = 0;
-const TRANSACTION: i8 = 1;
+pub(super) const TRANSACTION: i8 = 1;
 const SHARE: i8 = 2;
 
 pub(super) async fn handle(call: &Call<'_>, request: FindCoordinatorRequest) -> FindCoordinatorResponse {
@@ -29,7 +31,7 @@ pub(super) async fn handle(call: &Call<'_>, request: FindCoordinatorRequest) -> 
             Coordinator { key, node_id: NodeId::NONE, host: String::new(), port: -1, error_code, error_message }
         }
     };
-    if call.version >= 4 {
+    if call.version >= FIRST_VERSION_WITH_MANY_KEYS {
         let mut named = BTreeSet::new();
         let keys = request.coordinator_keys.into_iter().filter(|key| named.insert(key.clone()));
         let coordinators = keys.map(answer).collect();

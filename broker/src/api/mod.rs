@@ -4,6 +4,7 @@
 
 mod accept;
 mod authenticate;
+mod authorize;
 mod call;
 mod connection;
 mod dispatch;
@@ -81,6 +82,7 @@ mod alter_replica_log_dirs;
 mod describe_log_dirs;
 
 // Settings and access.
+mod acl_changes;
 mod alter_configs;
 mod config_resource;
 mod create_acls;

@@ -21,7 +21,7 @@ pub(super) struct Api {
 }
 
 /// Each row names a module of this folder, and the request in the protocol's module of the same name. The module's
-/// `async fn handle(&Call, Request)` gives the response, or a `Reply`. The request implements `Parts`.
+/// `async fn handle(&Call, Request)` gives the response, or a `Reply`. The request implements `Parts` and `Guarded`.
 macro_rules! apis {
     ($($module:ident: $request:ident,)*) => {
         pub(super) const APIS: &[Api] = &[$({

@@ -73,8 +73,12 @@ settings! {
     LOG_DIRS: Option<Vec<String>> = fixed("log.dirs");
     /// The data directory, while `log.dirs` is unset.
     LOG_DIR: Vec<String> = fixed("log.dir").default("./klamm-data");
-    /// Must be empty: klamm has no authorizer, and does not run unprotected when one is asked for.
+    /// `org.apache.kafka.metadata.authorizer.StandardAuthorizer` turns [ACLs](acls.md) on.
     AUTHORIZER_CLASS_NAME: Option<String> = fixed("authorizer.class.name").default("");
+    /// The principals that no ACL binds, as in `User:alice;User:bob`.
+    SUPER_USERS: Option<String> = fixed("super.users").hidden();
+    /// Whether a resource that has no ACL is open to all, and not only to super users.
+    ALLOW_EVERYONE_IF_NO_ACL_FOUND: bool = fixed("allow.everyone.if.no.acl.found").default("false").hidden();
 
     /// Where to listen, as `NAME://HOST:PORT`. An empty host means every interface, and port 0 a free port.
     LISTENERS: Vec<String> = fixed("listeners").default("PLAINTEXT://localhost:9092");

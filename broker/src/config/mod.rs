@@ -3,6 +3,7 @@
 //! [`Settings`] resolves to a [`NodeConfig`], which holds the first [`BrokerConfig`]. Each metadata image lays the
 //! dynamic settings over that, and a [`TopicConfig`] lays one topic's overrides over the result.
 
+mod access;
 mod address;
 mod alter;
 mod broker;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{self, PathBuf};
+use std::sync::Arc;
 
 use klamm_protocol::{ClusterId, NodeId};
 use klamm_raft::controller::check_name;
@@ -16,6 +17,7 @@ use super::{
     notices, validate_topic_overrides,
     value::Value,
 };
+use crate::access::Authorizer;
 
 const MAX_INTERNAL_REPLICAS: usize = 3;
 
@@ -30,6 +32,8 @@ pub(crate) struct NodeConfig {
     /// For clients: none on a node that is only a controller. The first is the bootstrap address.
     pub listeners: Vec<Listener>,
     pub quorum: QuorumConfig,
+    /// `None` lets everyone do everything.
+    pub authorizer: Option<Arc<Authorizer>>,
     pub security: NodeSecurity,
     /// Their names and overrides have been checked.
     pub topics: Vec<TopicSpec>,
@@ -130,8 +134,9 @@ impl Settings {
     /// Checks everything and, if all is well, logs the settings that have no effect.
     pub(crate) fn resolve(&self) -> Result<NodeConfig, ConfigError> {
         let broker = BrokerConfig::from_settings(self)?;
-        self.refuse_unsupported(&broker)?;
+        self.refuse_unsupported()?;
         self.refuse_unhonoured()?;
+        let authorizer = self.resolve_authorizer(&broker)?;
         let node_id = self.node_id(&broker)?;
         let listener_settings = ListenerSettings::parse(self, &broker)?;
         let listeners = listener_settings.resolve()?;
@@ -148,7 +153,8 @@ impl Settings {
         let (cluster_id, rack) = (broker.get(keys::CLUSTER_ID).map(ClusterId), broker.get(keys::BROKER_RACK));
         let combined_voters = if quorum.is_controller { quorum.controllers.len() } else { 0 };
         let security = listener_settings.security();
-        let mut node = NodeConfig { node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
+        let mut node =
+            NodeConfig { authorizer, node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
         node.security.node_password = self.node_password(&node);
         self.check_tls_settings_apply(&node)?;
         Ok(node.described(combined_voters))
@@ -190,16 +196,12 @@ impl Settings {
     }
 
     /// Settings that would do harm if they only drew a notice.
-    fn refuse_unsupported(&self, broker: &BrokerConfig) -> Result<(), ConfigError> {
+    fn refuse_unsupported(&self) -> Result<(), ConfigError> {
         const ZOOKEEPER_CONNECT: &str = "zookeeper.connect";
         if self.given.get(ZOOKEEPER_CONNECT).is_some_and(|given| !given.text.trim().is_empty()) {
             let reason = "like Kafka 4, klamm does not use ZooKeeper; remove the setting to run one node, \
                           which is its own controller (process.roles=broker,controller)";
             return Err(self.refuse(ZOOKEEPER_CONNECT, reason));
-        }
-        if broker.get(keys::AUTHORIZER_CLASS_NAME).is_some() {
-            let reason = "klamm has no authorizer, and every client would be allowed everything; remove the setting to accept that";
-            return Err(self.refuse(keys::AUTHORIZER_CLASS_NAME.name(), reason));
         }
         Ok(())
     }

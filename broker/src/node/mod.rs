@@ -8,6 +8,7 @@ mod ports;
 mod start;
 mod supervisor;
 mod topics;
+mod vetting;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -12,11 +12,12 @@ use tracing::warn;
 
 use super::NodeError;
 use super::supervisor::Supervisor;
+use super::vetting::Vetting;
 use crate::api::Door;
 use crate::config::{self, NodeConfig};
 use crate::env::{Env, Listener};
 use crate::faults::Faults;
-use crate::net::{Dialers, Gate, bind};
+use crate::net::{Dialers, Gate, Principal, bind};
 
 /// Connections of other nodes that the quorum has yet to take.
 const ACCEPTED_QUEUE_LEN: usize = 64;
@@ -30,6 +31,7 @@ pub(crate) struct Ports {
     pub(super) supervisor: Arc<Supervisor>,
     pub(super) door: Arc<Door>,
     pub(super) dialers: Arc<Dialers>,
+    pub(super) vetting: Vetting,
     pub(super) for_quorum: mpsc::Receiver<Box<dyn Stream>>,
 }
 
@@ -37,8 +39,12 @@ impl Ports {
     /// Puts the ports that were left to chance into `config`.
     pub(crate) async fn open(env: Env, faults: Arc<Faults>, config: &mut NodeConfig) -> Result<Self, NodeError> {
         let supervisor = Supervisor::new(env.threads.clone());
-        let env = Env { threads: supervisor.clone(), ..env };
-        let door = Door::new(env.clone(), faults, config.broker.clone()).map_err(NodeError::new)?;
+        let mut env = Env { threads: supervisor.clone(), ..env };
+        if let Some(authorizer) = &config.authorizer {
+            env.network = authorizer.own.over(env.network);
+        }
+        let vetting = Vetting::new(config.authorizer.clone());
+        let door = Door::new(env.clone(), faults, config).map_err(NodeError::new)?;
         let security = config.security.clone();
         let gate = |name: &str| Gate::new(&security.of(name), &env).map(Arc::new).map_err(NodeError::new);
         for index in 0..config.listeners.len() {
@@ -54,12 +60,13 @@ impl Ports {
         if let Some(listener) = &mut config.quorum.listener {
             // A socket belongs to the runtime that opened it, and the quorum's must not wait behind clients.
             let (opened, port) = oneshot::channel();
-            let serving = serve_quorum(env.clone(), listener.clone(), gate(&listener.name)?, opened, accepted);
+            let serving =
+                serve_quorum(env.clone(), listener.clone(), gate(&listener.name)?, vetting.clone(), opened, accepted);
             env.threads.spawn(Lane::Quorum, serving.boxed());
             listener.port = port.await.map_err(|_| NodeError::new("the controller listener's task has ended"))??;
         }
         let dialers = Arc::new(Dialers::new(env.network.clone(), config).map_err(NodeError::new)?);
-        Ok(Self { env, supervisor, door, dialers, for_quorum })
+        Ok(Self { env, supervisor, door, dialers, vetting, for_quorum })
     }
 }
 
@@ -74,19 +81,30 @@ async fn serve_quorum(
     env: Env,
     mut listener: config::Listener,
     gate: Arc<Gate>,
+    vetting: Vetting,
     opened: oneshot::Sender<Result<u16, NodeError>>,
     accepted: mpsc::Sender<Box<dyn Stream>>,
 ) {
     let sockets = listen(&env, &mut listener).await;
     _ = opened.send(sockets.as_ref().map(|_| listener.port).map_err(Clone::clone));
-    join_all(sockets.into_iter().flatten().map(|socket| pass_on(&env, socket, &gate, &accepted))).await;
+    join_all(sockets.into_iter().flatten().map(|socket| pass_on(&env, socket, &gate, &vetting, &accepted))).await;
 }
 
-async fn pass_on(env: &Env, listener: Box<dyn Listener>, gate: &Arc<Gate>, accepted: &mpsc::Sender<Box<dyn Stream>>) {
+async fn pass_on(
+    env: &Env,
+    listener: Box<dyn Listener>,
+    gate: &Arc<Gate>,
+    vetting: &Vetting,
+    accepted: &mpsc::Sender<Box<dyn Stream>>,
+) {
     let mut handshakes = VecDeque::<oneshot::Sender<()>>::new();
     while !accepted.is_closed() {
         match listener.accept().await {
-            Ok(socket) if gate.is_open() => drop(accepted.send(Box::new(socket)).await),
+            Ok(socket) if gate.is_open() => {
+                if let Some(stream) = vetting.watch(socket, &Principal::anonymous()) {
+                    _ = accepted.send(stream).await;
+                }
+            }
             Ok(socket) => {
                 handshakes.retain(|handshake| !handshake.is_closed());
                 if handshakes.len() == MAX_HANDSHAKES {
@@ -94,12 +112,15 @@ async fn pass_on(env: &Env, listener: Box<dyn Listener>, gate: &Arc<Gate>, accep
                 }
                 let ((keep, given_up), gate, accepted) = (oneshot::channel(), gate.clone(), accepted.clone());
                 handshakes.push_back(keep);
+                let vetting = vetting.clone();
                 let shake_hands = async move {
                     tokio::select! {
                         biased;
-                        admitted = gate.pass(socket, None) => if let Some(admitted) = admitted {
-                            _ = accepted.send(Box::new(admitted.socket)).await;
-                        },
+                        admitted = gate.pass(socket, None) => {
+                            if let Some(stream) = admitted.and_then(|it| vetting.watch(it.socket, &it.principal)) {
+                                _ = accepted.send(stream).await;
+                            }
+                        }
                         _ = given_up => {}
                     }
                 };

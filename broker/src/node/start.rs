@@ -31,7 +31,7 @@ impl Node {
     }
 
     async fn wire(ports: Ports, config: NodeConfig) -> Result<Self, NodeError> {
-        let Ports { env, supervisor, door, dialers, for_quorum } = ports;
+        let Ports { env, supervisor, door, dialers, vetting, for_quorum } = ports;
         let dir = DataDir::open(env.disk.clone(), &config.data_dir).map_err(NodeError::new)?;
         // The quorum checks whose directory this is before any log is touched.
         let own = config.quorum.listener.as_ref().map(|listener| config.endpoint(listener));
@@ -51,6 +51,7 @@ impl Node {
             transport: Arc::new(QuorumTransport(dialers.clone())),
         };
         let quorum = Quorum::start(options).await.map_err(NodeError::new)?;
+        vetting.follow(quorum.images());
         supervisor.depend_on(quorum.failed().map(NodeError::new));
 
         let mut serving = None;

@@ -18,6 +18,8 @@ pub struct AclLimits {
 stored_struct!(AclLimits { count, text_bytes });
 
 impl AclLimits {
+    pub const STANDARD: Self = Self { count: 500_000, text_bytes: 64 << 20 };
+
     fn admit(self, count: usize, text_bytes: usize) -> bool {
         count <= self.count as usize && text_bytes <= self.text_bytes as usize
     }

@@ -1,5 +1,7 @@
 //! The parts of requests about groups and their offsets.
 
+use std::collections::BTreeMap;
+
 use klamm_protocol::messages::consumer_group_describe::{self, ConsumerGroupDescribeRequest};
 use klamm_protocol::messages::consumer_group_heartbeat::ConsumerGroupHeartbeatRequest;
 use klamm_protocol::messages::delete_groups::*;
@@ -17,10 +19,9 @@ use klamm_protocol::{ErrorCode, NodeId, Offset, PartitionIndex};
 
 use super::sieve::merge;
 use super::{Name, Parts, Rest, Sieve};
-use crate::api::find_coordinator::GROUP;
+use crate::api::find_coordinator::{FIRST_VERSION_WITH_MANY_KEYS, GROUP};
 use crate::coordinator::group::no_offset;
 
-const FIRST_FIND_WITH_MANY_KEYS: i16 = 4;
 const FIRST_FETCH_WITH_GROUP_ERROR: i16 = 2;
 const FIRST_FETCH_WITH_MANY_GROUPS: i16 = 8;
 
@@ -69,7 +70,7 @@ impl Parts for FindCoordinatorRequest {
         let is_for_groups = self.key_type == GROUP;
         let judge = |sieve: &mut Sieve<'_>, key: &String| if is_for_groups { sieve.group(key) } else { sieve.whole() };
         let (node_id, port) = (NodeId::NONE, -1);
-        if sieve.version < FIRST_FIND_WITH_MANY_KEYS {
+        if sieve.version < FIRST_VERSION_WITH_MANY_KEYS {
             let error_code = judge(sieve, &self.key);
             return FindCoordinatorResponse { error_code, error_message: None, node_id, port, ..Default::default() };
         }
@@ -125,11 +126,10 @@ impl Parts for OffsetFetchRequest {
 
     fn join(served: &mut OffsetFetchResponse, refused: OffsetFetchResponse) {
         merge(&mut served.topics, refused.topics);
+        let places: BTreeMap<_, _> = served.groups.iter().map(|group| group.group_id.clone()).zip(0..).collect();
         for group in refused.groups {
-            // Only a group that was served in part is looked for, so that many refused ones cost no search.
-            let is_partial = group.error_code == ErrorCode::NONE;
-            match served.groups.iter_mut().take_while(|_| is_partial).find(|it| it.group_id == group.group_id) {
-                Some(rest) => merge(&mut rest.topics, group.topics),
+            match places.get(&group.group_id).filter(|_| group.error_code == ErrorCode::NONE) {
+                Some(&place) => merge(&mut served.groups[place].topics, group.topics),
                 None => served.groups.push(group),
             }
         }

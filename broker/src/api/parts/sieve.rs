@@ -17,7 +17,7 @@ pub(in crate::api) struct Sieve<'a> {
     pub(super) version: i16,
     image: &'a Image,
     judge: &'a mut Judge<'a>,
-    pub(super) has_refused: bool,
+    pub has_refused: bool,
     pub rest: Rest,
 }
 

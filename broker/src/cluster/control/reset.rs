@@ -3,8 +3,11 @@
 use futures_util::FutureExt;
 use futures_util::future::{join3, try_join_all};
 use klamm_protocol::{ApiError, ErrorCode};
-use klamm_raft::controller::{ClearQuotas, ClearScramCredentials, DeleteTopic, ReplaceConfigs, Replaced};
+use klamm_raft::controller::{
+    AclLimits, ClearQuotas, ClearScramCredentials, DeleteAcls, DeleteTopic, ReplaceConfigs, Replaced,
+};
 use klamm_raft::env::Lane;
+use klamm_raft::metadata::acl::AclFilter;
 use klamm_raft::metadata::{ConfigResource, Configs};
 use tokio::sync::oneshot;
 
@@ -67,6 +70,10 @@ impl Control {
 /// Groups and transactions go with their coordinators' topics. Gives `false` if a client got in between.
 async fn start_over(broker: &Broker, start_up_topics: &[TopicSpec]) -> Result<bool, ApiError> {
     let (quorum, image) = (&broker.quorum, broker.quorum.image());
+    if !image.acls().is_empty() {
+        let all = DeleteAcls { filters: vec![AclFilter::default()], limits: AclLimits::STANDARD };
+        broker.controller.report(all).await?;
+    }
     if !image.quotas().is_empty() {
         broker.controller.report(ClearQuotas).await?;
     }

@@ -87,7 +87,10 @@ fn a_bad_value_is_named_with_its_origin() {
 fn what_klamm_cannot_honour_stops_the_start() {
     for (pairs, expected) in [
         ("zookeeper.connect=zk:2181", "process.roles"),
-        ("authorizer.class.name=Mine", "no authorizer"),
+        ("authorizer.class.name=Mine", "only authorizer"),
+        ("create.topic.policy.class.name=Mine", "Java classes"),
+        ("alter.config.policy.class.name=Mine", "Java classes"),
+        ("super.users=a authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "lacks a type"),
         ("process.roles=", "broker, controller or both"),
         ("process.roles=controller", "serves no clients"),
         ("process.roles=broker listeners=PLAINTEXT://:1,C://:2 controller.listener.names=C", "lacks controller"),

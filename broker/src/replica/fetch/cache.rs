@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::session::Session;
 use super::{Fetch, Follower};
 use crate::config::{BrokerConfig, keys};
+use crate::net::Principal;
 use crate::replica::watch::{Changes, Horizon};
 
 /// A session that has not been used for this long gives way to a new one, as in Kafka.
@@ -55,6 +56,7 @@ struct Cache {
 struct Cached {
     session: SharedSession,
     changes: Arc<Changes>,
+    owner: Principal,
     is_consumers: bool,
     next_epoch: i32,
     uses_topic_ids: bool,
@@ -86,7 +88,9 @@ impl Sessions {
         let is_consumers = fetch.follower.is_none();
         let has_room = match &fetch.follower {
             None => {
-                ended.extend(cache.remove_consumers(id));
+                if cache.sessions.get(&id).is_some_and(|cached| cached.owner == fetch.principal) {
+                    ended.extend(cache.remove_consumers(id));
+                }
                 let partitions = fetch.wanted.iter().map(|(_, positions)| positions.len()).sum();
                 epoch == FIRST_EPOCH && cache.make_room(partitions, &mut ended)
             }
@@ -105,6 +109,7 @@ impl Sessions {
         let cached = Cached {
             session: session.clone(),
             changes,
+            owner: fetch.principal.clone(),
             is_consumers,
             next_epoch: 1,
             uses_topic_ids: fetch.uses_topic_ids,
@@ -142,7 +147,7 @@ impl Cache {
     fn resume(&mut self, fetch: &Fetch) -> Result<SharedSession, ErrorCode> {
         let asked = fetch.session;
         let cached = self.sessions.get_mut(&asked.id).filter(|cached| cached.is_consumers == fetch.follower.is_none());
-        let cached = cached.ok_or(ErrorCode::FETCH_SESSION_ID_NOT_FOUND)?;
+        let cached = cached.filter(|it| it.owner == fetch.principal).ok_or(ErrorCode::FETCH_SESSION_ID_NOT_FOUND)?;
         if cached.next_epoch != asked.epoch {
             return Err(ErrorCode::INVALID_FETCH_SESSION_EPOCH);
         }

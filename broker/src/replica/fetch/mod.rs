@@ -2,6 +2,7 @@
 
 mod cache;
 mod entry;
+mod permit;
 mod read;
 mod session;
 
@@ -19,6 +20,8 @@ pub(super) use cache::Sessions;
 pub(crate) use cache::{SessionId, SessionRef};
 
 use super::{Isolation, Replicas, TopicRef};
+use crate::access::Rights;
+use crate::net::Principal;
 use crate::stats::{Admission, Meter};
 use entry::Asker;
 use read::Reading;
@@ -27,6 +30,10 @@ use read::Reading;
 pub(crate) struct Fetch {
     /// `None` for a consumer.
     pub follower: Option<Follower>,
+    /// No other may use or end its session.
+    pub principal: Principal,
+    /// A topic that they do not allow to be read stays in the session, and answers with an error while that lasts.
+    pub rights: Rights,
     pub isolation: Isolation,
     pub session: SessionRef,
     pub uses_topic_ids: bool,
@@ -94,6 +101,7 @@ impl Replicas {
         let (id, session) = self.sessions.open(&fetch, &*self.shared.env.random)?;
         let mut session = session.lock_owned().await;
         session.update(fetch.wanted, fetch.forgotten);
+        session.permit.renew(fetch.rights);
         let id = self.sessions.account(id, session.weight());
 
         while !session.is_ready(&view, asker, min_bytes) && session.changed_before(deadline).await {

@@ -44,7 +44,8 @@ impl Reading {
             let session = &mut *self.session;
             let key = session.due[0];
             let entry = session.entries[key as usize].as_mut().expect("only partitions of the session are due");
-            let sight = entry.look(&self.view, session.asker, &session.changes, key);
+            let permitted = session.permit.check(&entry.topic, &self.view);
+            let sight = permitted.and_then(|()| entry.look(&self.view, session.asker, &session.changes, key));
             let (is_urgent, has_more) = sight.as_ref().map_or((true, true), |sight| (sight.is_urgent, sight.has_more));
             let read = sight.and_then(|sight| read(entry, sight, self.limit, wait));
             let Some(result) = read.transpose() else { return false };

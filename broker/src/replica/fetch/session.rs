@@ -11,6 +11,7 @@ use tokio::time::Instant;
 
 use super::Position;
 use super::entry::{Asker, Entry, UNHEARD};
+use super::permit::Permit;
 use crate::replica::watch::{Changes, Isolation, WatchKey};
 use crate::replica::{TopicRef, View};
 
@@ -25,12 +26,22 @@ pub(super) struct Session {
     pub due: VecDeque<WatchKey>,
     pub changes: Arc<Changes>,
     pub asker: Asker,
+    pub permit: Permit,
 }
 
 impl Session {
     pub(super) fn new(changes: Arc<Changes>) -> Self {
-        let (entries, holes, keys, due) = Default::default();
-        Self { entries, holes, keys, name_weight: 0, due, changes, asker: Asker::Consumer(Isolation::ReadUncommitted) }
+        let (entries, holes, keys, due, permit) = Default::default();
+        Self {
+            entries,
+            holes,
+            keys,
+            name_weight: 0,
+            due,
+            changes,
+            permit,
+            asker: Asker::Consumer(Isolation::ReadUncommitted),
+        }
     }
 
     fn len(&self) -> usize {
@@ -101,8 +112,9 @@ impl Session {
 
     /// Whether to reply now: there are enough bytes, or there is something that the client must hear at once.
     pub(super) fn is_ready(&mut self, view: &View, asker: Asker, min_bytes: usize) -> bool {
-        if std::mem::replace(&mut self.asker, asker) != asker {
-            // A follower that was fenced, and is no more, may join the ISRs of partitions that have not changed.
+        if (std::mem::replace(&mut self.asker, asker) != asker) | self.permit.follow(view) {
+            // A follower that was fenced, and is no more, may join the ISRs of partitions that have not changed. A
+            // consumer that has lost a right hears so at once.
             let entries = (0..).zip(&mut self.entries).filter_map(|(key, entry)| Some((key, entry.as_mut()?)));
             entries.for_each(|(key, entry)| entry.make_due(key, &mut self.due));
         }
@@ -110,7 +122,7 @@ impl Session {
         let (mut available_bytes, mut unknown) = (0, 0);
         for &key in &self.due {
             let Some(entry) = &mut self.entries[key as usize] else { continue };
-            match entry.look(view, asker, &self.changes, key) {
+            match self.permit.check(&entry.topic, view).and_then(|()| entry.look(view, asker, &self.changes, key)) {
                 Ok(sight) if sight.is_urgent => return true,
                 Ok(sight) => available_bytes += entry.available_bytes(&sight, min_bytes),
                 // This node may be about to learn of the topic, which would wake no one. A follower pauses by itself.

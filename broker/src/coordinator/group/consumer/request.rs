@@ -12,7 +12,8 @@ use klamm_protocol::{ApiError, ErrorCode};
 use super::assignor::Assignor;
 use super::member::{Epoch, Profile};
 use super::reconcile::Owned;
-use super::subscriptions::Subscription;
+use super::subscriptions::{Selector, Subscription};
+use crate::access::Caller;
 use crate::net::ConnectionId;
 use crate::pattern::Pattern;
 
@@ -25,6 +26,8 @@ pub(crate) struct Heartbeat {
     pub connection: ConnectionId,
     pub client_id: String,
     pub client_address: IpAddr,
+    /// The sender, if there can be topics that it may not see.
+    pub viewer: Option<Arc<Caller>>,
     /// The client may leave it to the coordinator to make up its member id.
     pub may_join_unnamed: bool,
     /// The least time between two assignments. Unlike the other rules, it can change while the broker runs.
@@ -117,7 +120,9 @@ impl CheckedHeartbeat {
     }
 
     pub(super) fn applied_to(&self, old: &Profile) -> Profile {
-        let Heartbeat { request, client_id, client_address, .. } = &self.sent;
+        let Heartbeat { request, client_id, client_address, viewer, .. } = &self.sent;
+        let kept = || old.subscription.selector.as_ref().map(|selector| selector.pattern.clone());
+        let pattern = self.pattern.clone().unwrap_or_else(kept);
         Profile {
             instance_id: request.instance_id.as_ref().or(old.instance_id.as_ref()).cloned(),
             rack_id: request.rack_id.as_ref().or(old.rack_id.as_ref()).cloned(),
@@ -130,7 +135,7 @@ impl CheckedHeartbeat {
             assignor: self.assignor.or(old.assignor),
             subscription: Subscription {
                 names: self.names.as_ref().unwrap_or(&old.subscription.names).clone(),
-                pattern: self.pattern.as_ref().unwrap_or(&old.subscription.pattern).clone(),
+                selector: pattern.map(|pattern| Selector { pattern, viewer: viewer.clone() }),
             },
         }
     }

@@ -18,7 +18,7 @@ use super::Consumer;
 use super::assignor::Assignor;
 use super::member::{Current, Epoch, Member, Profile, Progress};
 use super::partitions::{Partitions, listed};
-use super::subscriptions::{Fingerprint, Subscription};
+use super::subscriptions::{Fingerprint, Selector, Subscription};
 use crate::coordinator::group::MemberId;
 use crate::coordinator::group::records::{self, ConsumerEntry};
 use crate::coordinator::machine::Step;
@@ -141,6 +141,8 @@ impl From<ProfileValue> for Profile {
             let compiled = Pattern::compile(&source);
             compiled.inspect_err(|reason| tracing::warn!(?source, "dropping a stored pattern, since {reason}")).ok()
         });
+        // The log does not say who the member is. Its next heartbeat does, before it is given anything.
+        let selector = pattern.map(|pattern| Selector { pattern: Arc::new(pattern), viewer: None });
         let names = Arc::new(value.subscribed_topic_names.into_iter().collect());
         Self {
             instance_id: value.instance_id,
@@ -149,7 +151,7 @@ impl From<ProfileValue> for Profile {
             client_host: value.client_host,
             rebalance_timeout_ms: value.rebalance_timeout_ms,
             assignor: value.server_assignor.as_deref().and_then(Assignor::named),
-            subscription: Subscription { names, pattern: pattern.map(Arc::new) },
+            subscription: Subscription { names, selector },
         }
     }
 }

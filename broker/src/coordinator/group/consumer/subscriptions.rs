@@ -1,10 +1,13 @@
 //! What a group's members subscribe to. Most subscribe alike, so each list of names and each pattern is kept once.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use klamm_raft::metadata::{Image, Topic};
 
+use crate::access::{Caller, Rights};
 use crate::coordinator::group::MemberId;
 use crate::coordinator::memory::{Charge, Memory};
 use crate::pattern::Pattern;
@@ -15,25 +18,70 @@ const NAME_OVERHEAD_BYTES: usize = 64;
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Subscription {
     pub names: Arc<BTreeSet<String>>,
-    pub pattern: Option<Arc<Pattern>>,
+    pub selector: Option<Selector>,
 }
+
+/// A pattern selects only the topics that its member may describe.
+#[derive(Clone)]
+pub(super) struct Selector {
+    pub pattern: Arc<Pattern>,
+    /// `None` sees all.
+    pub viewer: Option<Arc<Caller>>,
+}
+
+impl Selector {
+    fn key(&self) -> (&str, Option<(&str, IpAddr)>) {
+        (self.pattern.source(), self.viewer.as_deref().map(Caller::identity))
+    }
+
+    fn matcher(&self, rights: &Rights) -> impl FnMut(&str) -> bool {
+        let mut is_match = self.pattern.matcher();
+        move |name| is_match(name) && rights.may_see_topic(name)
+    }
+
+    fn select(&self, rights: &Rights, image: &Image) -> BTreeSet<Arc<str>> {
+        let mut is_match = self.matcher(rights);
+        image.topics().map(|topic| &topic.name).filter(|name| is_match(name)).cloned().collect()
+    }
+}
+
+impl Ord for Selector {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl PartialOrd for Selector {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Selector {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Selector {}
 
 impl Subscription {
     /// Empty for none.
     pub(super) fn regex(&self) -> &str {
-        self.pattern.as_deref().map_or("", Pattern::source)
+        self.selector.as_ref().map_or("", |selector| selector.pattern.source())
     }
 }
 
 pub(super) struct Subscriptions {
     lists: BTreeMap<Arc<BTreeSet<String>>, BTreeSet<MemberId>>,
-    /// By their source.
-    patterns: BTreeMap<String, Matches>,
+    patterns: BTreeMap<Selector, Matches>,
     charge: Charge,
 }
 
 struct Matches {
     pattern: Arc<Pattern>,
+    /// Those under which the topics were selected.
+    rights: Rights,
     members: BTreeSet<MemberId>,
     /// Those that exist. They follow from the image, so the log does not hold them.
     topics: BTreeSet<Arc<str>>,
@@ -72,30 +120,30 @@ impl Subscriptions {
         }
         self.lists.entry(subscription.names.clone()).or_default().insert(id.clone());
 
-        let Some(pattern) = &mut subscription.pattern else { return };
-        let matches = self.patterns.entry(pattern.source().to_owned()).or_insert_with(|| {
-            let mut is_match = pattern.matcher();
-            let topics = image.topics().map(|topic| &topic.name).filter(|name| is_match(name)).cloned().collect();
-            let matches = Matches { pattern: pattern.clone(), members: BTreeSet::new(), topics };
+        let Some(selector) = &mut subscription.selector else { return };
+        let matches = self.patterns.entry(selector.clone()).or_insert_with(|| {
+            let rights = Rights::of(selector.viewer.as_ref(), image.acls());
+            let topics = selector.select(&rights, image);
+            let matches = Matches { pattern: selector.pattern.clone(), rights, members: BTreeSet::new(), topics };
             self.charge.add(matches.size_bytes());
             matches
         });
-        *pattern = matches.pattern.clone();
+        selector.pattern = matches.pattern.clone();
         matches.members.insert(id.clone());
     }
 
-    pub(super) fn remove(&mut self, id: &MemberId, Subscription { names, pattern }: &Subscription) {
+    pub(super) fn remove(&mut self, id: &MemberId, Subscription { names, selector }: &Subscription) {
         if self.lists.get_mut(names).is_some_and(|members| members.remove(id) && members.is_empty()) {
             self.lists.remove(names);
             self.charge.subtract(list_bytes(names));
         }
-        if let Some(source) = pattern.as_deref().map(Pattern::source)
-            && let Some(matches) = self.patterns.get_mut(source)
+        if let Some(selector) = selector
+            && let Some(matches) = self.patterns.get_mut(selector)
             && matches.members.remove(id)
             && matches.members.is_empty()
         {
             self.charge.subtract(matches.size_bytes());
-            self.patterns.remove(source);
+            self.patterns.remove(selector);
         }
     }
 
@@ -105,9 +153,9 @@ impl Subscriptions {
             true => names.iter().any(|name| changed.contains(name.as_str())),
             false => changed.iter().any(|&name| names.contains(name)),
         });
-        for matches in self.patterns.values_mut() {
+        for (selector, matches) in &mut self.patterns {
             self.charge.subtract(matches.size_bytes());
-            let mut is_match = matches.pattern.matcher();
+            let mut is_match = selector.matcher(&matches.rights);
             for &name in changed.iter().filter(|name| is_match(name)) {
                 is_affected = true;
                 match image.topic(name) {
@@ -120,6 +168,20 @@ impl Subscriptions {
         is_affected
     }
 
+    /// Takes note of ACLs that have changed, and says whether a pattern now selects other topics.
+    pub(super) fn follow_rights(&mut self, image: &Image) -> bool {
+        let mut is_affected = false;
+        for (selector, matches) in &mut self.patterns {
+            if matches.rights.follow(image.acls()) {
+                self.charge.subtract(matches.size_bytes());
+                let topics = selector.select(&matches.rights, image);
+                is_affected |= std::mem::replace(&mut matches.topics, topics) != matches.topics;
+                self.charge.add(matches.size_bytes());
+            }
+        }
+        is_affected
+    }
+
     /// Whether any member subscribes to it.
     pub(super) fn contains(&self, topic: &str) -> bool {
         self.lists.keys().any(|names| names.contains(topic))
@@ -127,8 +189,8 @@ impl Subscriptions {
     }
 
     /// Whether one member does.
-    pub(super) fn covers(&self, Subscription { names, pattern }: &Subscription, topic: &str) -> bool {
-        let matches = pattern.as_ref().and_then(|pattern| self.patterns.get(pattern.source()));
+    pub(super) fn covers(&self, Subscription { names, selector }: &Subscription, topic: &str) -> bool {
+        let matches = selector.as_ref().and_then(|selector| self.patterns.get(selector));
         names.contains(topic) || matches.is_some_and(|matches| matches.topics.contains(topic))
     }
 

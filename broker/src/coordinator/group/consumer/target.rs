@@ -26,6 +26,9 @@ impl Consumer {
     }
 
     pub(super) fn notice_topics(&mut self, step: &mut Step<'_>) {
+        if self.subscriptions.follow_rights(step.image) {
+            self.next_epoch("a member's rights changed", step);
+        }
         if !mem::take(&mut self.topics_in_doubt) {
             return;
         }

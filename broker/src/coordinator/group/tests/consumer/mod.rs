@@ -47,6 +47,7 @@ impl World {
             connection,
             client_id: name.into(),
             client_address: Ipv4Addr::LOCALHOST.into(),
+            viewer: None,
             may_join_unnamed: false,
             assignment_interval: Duration::from_secs(event.number("interval", 0) as u64),
         };

@@ -1,0 +1,121 @@
+//! The other end of a connection, and what it may do.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, OnceLock};
+
+use klamm_protocol::ErrorCode;
+use klamm_raft::metadata::acl::{Acls, Operation, Resource, ResourceType, Ruling, Subject};
+
+use super::Authorizer;
+
+/// Who is connected to a node that has an authorizer.
+pub(crate) struct Caller {
+    authorizer: Arc<Authorizer>,
+    principal: String,
+    local: SocketAddr,
+    remote: SocketAddr,
+    is_exempt: OnceLock<bool>,
+}
+
+/// What a caller may do under the ACLs of one image. The default may do everything, and costs nothing.
+#[derive(Clone, Default)]
+pub(crate) struct Rights(Option<(Arc<Caller>, Acls)>);
+
+impl Caller {
+    pub(crate) fn new(
+        authorizer: Arc<Authorizer>,
+        principal: &str,
+        local: SocketAddr,
+        remote: SocketAddr,
+    ) -> Arc<Self> {
+        Arc::new(Self { authorizer, principal: principal.into(), local, remote, is_exempt: OnceLock::new() })
+    }
+
+    /// All that its rights depend on, unless it is exempt.
+    pub(crate) fn identity(&self) -> (&str, IpAddr) {
+        (&self.principal, self.remote.ip().to_canonical())
+    }
+
+    /// Whether it is a super user, or a node of this process. That is known once it has sent a byte.
+    pub(crate) fn is_exempt(&self) -> bool {
+        let Authorizer { super_users, own, .. } = &*self.authorizer;
+        *self.is_exempt.get_or_init(|| own.claim(self.remote, self.local) || super_users.contains(&self.principal))
+    }
+
+    pub(crate) fn log_refusal(&self, operation: Operation, resource: Resource<'_>, remark: &str) {
+        let (principal, host) = self.identity();
+        self.authorizer.refusals.log(Subject { principal, host }, operation, resource, remark);
+    }
+}
+
+impl Rights {
+    #[inline]
+    pub(crate) fn of(caller: Option<&Arc<Caller>>, acls: &Acls) -> Self {
+        Self(caller.filter(|caller| !caller.is_exempt()).map(|caller| (caller.clone(), acls.clone())))
+    }
+
+    /// The caller, if there can be something that it may not do.
+    pub(crate) fn limited(&self) -> Option<&Arc<Caller>> {
+        self.0.as_ref().map(|(caller, _)| caller)
+    }
+
+    /// It takes constant time, and may miss that they are.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Some((one, acls)), Some((other, others))) => {
+                one.identity() == other.identity() && acls.is_shared_with(others)
+            }
+            (one, other) => one.is_none() && other.is_none(),
+        }
+    }
+
+    /// Moves on to the ACLs of a later image, and says whether they are others.
+    pub(crate) fn follow(&mut self, later: &Acls) -> bool {
+        let outdated = self.0.as_mut().filter(|(_, acls)| !acls.is_shared_with(later));
+        outdated.map(|(_, acls)| acls.clone_from(later)).is_some()
+    }
+
+    /// Logs nothing, so it is for what the caller has not asked for by name, or can also do by another right.
+    pub(crate) fn has(&self, operation: Operation, resource: Resource<'_>) -> bool {
+        self.0.as_ref().is_none_or(|(caller, acls)| {
+            let (principal, host) = caller.identity();
+            caller.authorizer.allows(acls, principal, host, operation, resource)
+        })
+    }
+
+    /// Logs a refusal, and gives Kafka's code for it.
+    pub(crate) fn demand(&self, operation: Operation, resource: Resource<'_>) -> Result<(), ErrorCode> {
+        let Some(caller) = self.limited().filter(|_| !self.has(operation, resource)) else { return Ok(()) };
+        caller.log_refusal(operation, resource, "");
+        Err(match resource.resource_type {
+            ResourceType::Topic => ErrorCode::TOPIC_AUTHORIZATION_FAILED,
+            ResourceType::Group => ErrorCode::GROUP_AUTHORIZATION_FAILED,
+            ResourceType::TransactionalId => ErrorCode::TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+            ResourceType::DelegationToken => ErrorCode::DELEGATION_TOKEN_AUTHORIZATION_FAILED,
+            ResourceType::Cluster | ResourceType::User => ErrorCode::CLUSTER_AUTHORIZATION_FAILED,
+        })
+    }
+
+    pub(crate) fn may_see_topic(&self, name: &str) -> bool {
+        self.has(Operation::Describe, Resource::topic(name))
+    }
+
+    /// The right to create one topic comes with that to create any.
+    pub(crate) fn demand_creation(&self, topic: &str) -> Result<(), ErrorCode> {
+        match self.has(Operation::Create, Resource::CLUSTER) {
+            true => Ok(()),
+            false => self.demand(Operation::Create, Resource::topic(topic)),
+        }
+    }
+
+    pub(crate) fn may_write_some_topic(&self) -> bool {
+        self.0.as_ref().is_none_or(|(caller, acls)| {
+            let (principal, host) = caller.identity();
+            let subject = Subject { principal, host };
+            // Unless there is an ACL for all topics, there are names that have none.
+            caller.authorizer.allows_if_no_acl
+                && acls.rule(subject, Operation::Write, Resource::topic("*")) == Ruling::NoAcl
+                || acls.allows_any(subject, Operation::Write, ResourceType::Topic)
+        })
+    }
+}

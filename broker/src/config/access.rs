@@ -1,0 +1,44 @@
+//! The settings that decide who may do what.
+
+use std::sync::Arc;
+
+use tracing::warn;
+
+use super::{BrokerConfig, ConfigError, Settings, keys};
+use crate::access::Authorizer;
+
+const STANDARD_AUTHORIZER: &str = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+/// Classes that refuse requests. Without them, those would be carried out.
+const POLICIES: [&str; 2] = ["create.topic.policy.class.name", "alter.config.policy.class.name"];
+
+impl Settings {
+    pub(super) fn resolve_authorizer(&self, broker: &BrokerConfig) -> Result<Option<Arc<Authorizer>>, ConfigError> {
+        let is_given = |name: &str| self.given.get(name).is_some_and(|given| !given.text.trim().is_empty());
+        if let Some(policy) = POLICIES.into_iter().find(|name| is_given(name)) {
+            let reason = "klamm cannot load Java classes, and would allow what the policy forbids; \
+                          remove the setting to accept that";
+            return Err(self.refuse(policy, reason));
+        }
+        let class = keys::AUTHORIZER_CLASS_NAME.name();
+        match broker.get(keys::AUTHORIZER_CLASS_NAME).as_deref() {
+            Some(STANDARD_AUTHORIZER) => {}
+            Some(_) => return Err(self.refuse(class, format!("klamm's only authorizer is {STANDARD_AUTHORIZER}"))),
+            None => {
+                for name in [keys::SUPER_USERS.name(), keys::ALLOW_EVERYONE_IF_NO_ACL_FOUND.name()] {
+                    if is_given(name) {
+                        warn!("{name} is set, but every client may do everything until {class} is set too");
+                    }
+                }
+                return Ok(None);
+            }
+        }
+        let listed = broker.get(keys::SUPER_USERS).unwrap_or_default();
+        let super_users = listed.split(';').map(str::trim).filter(|principal| !principal.is_empty());
+        if let Some(bad) = super_users.clone().find(|principal| !principal.contains(':')) {
+            let reason = format!("{bad:?} lacks a type; write a list such as User:alice;User:bob");
+            return Err(self.refuse(keys::SUPER_USERS.name(), reason));
+        }
+        let allows_if_no_acl = broker.get(keys::ALLOW_EVERYONE_IF_NO_ACL_FOUND);
+        Ok(Some(Arc::new(Authorizer::new(super_users.map(Into::into).collect(), allows_if_no_acl))))
+    }
+}
