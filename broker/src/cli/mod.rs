@@ -1,5 +1,6 @@
 //! The command line.
 
+mod access;
 mod args;
 mod bench;
 mod codec;
@@ -66,7 +67,8 @@ fn usage_problem(error: &clap::Error) -> String {
     if let Some(ContextValue::String(option)) = error.get(ContextKind::InvalidArg)
         && error.kind() == ErrorKind::UnknownArgument
         && env::args_os().nth(1).is_some_and(|first| first.to_string_lossy().split('=').next() == Some(option))
-        && ["-b", "--bootstrap-server", "--json", "--timeout", "--http"].contains(&option.as_str())
+        && ["-b", "--bootstrap-server", "--json", "--timeout", "--http", "--command-config", "--ca-file"]
+            .contains(&option.as_str())
     {
         return format!("{option} goes after the command that takes it; see klamm --help");
     }

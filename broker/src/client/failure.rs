@@ -17,6 +17,11 @@ pub(crate) struct Setback(pub String);
 #[error("{0}")]
 pub(crate) struct Unreachable(pub String);
 
+/// TLS or credentials are missing or wrong, which no second try mends.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Denied(pub String);
+
 /// A topic, partition or group that does not exist.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

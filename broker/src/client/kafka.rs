@@ -1,6 +1,7 @@
 //! The connections to one cluster.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind::TimedOut;
 use std::slice;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use klamm_protocol::messages::offset_fetch::OffsetFetchRequest;
 use klamm_protocol::{ErrorCode, NodeId};
 use parking_lot::Mutex;
 
-use super::{Address, Retries, Unreachable, connect, judge, within};
+use super::{Address, Denied, Retries, Unreachable, check_needs_no_login, connect, judge, within};
 use crate::net::{Client, Dialer};
 
 /// A cluster of any make, as a client sees it. It connects on first use, and its clones share their connections.
@@ -35,6 +36,8 @@ struct State {
     /// The bootstrap addresses, and the brokers that they have named. Those that failed last come last.
     known: Vec<Address>,
     has_answered: bool,
+    /// Whether a request was served, which a broker that wants a login would not have done.
+    was_served: bool,
     idle: BTreeMap<Address, Client>,
 }
 
@@ -42,7 +45,7 @@ pub(super) type Brokers = BTreeMap<NodeId, Address>;
 
 impl Kafka {
     pub(crate) fn new(dialer: Dialer, bootstrap: Vec<Address>, client_id: &'static str, patience: Duration) -> Self {
-        let state = State { known: bootstrap, has_answered: false, idle: BTreeMap::new() };
+        let state = State { known: bootstrap, has_answered: false, was_served: false, idle: BTreeMap::new() };
         Self { dialer, client_id, patience, detours: Arc::default(), state: Arc::new(Mutex::new(state)) }
     }
 
@@ -84,7 +87,12 @@ impl Kafka {
         let mut response = None;
         if client.is_offered::<R>() {
             let reply = within(self.reply_limit(), client.call(request)).await.inspect_err(|_| self.shun(address));
+            if reply.as_ref().is_err_and(|cause| cause.kind() != TimedOut) && !self.state.lock().was_served {
+                check_needs_no_login(&self.dialer, slice::from_ref(address), self.client_id, self.reply_limit())
+                    .await?;
+            }
             response = Some(reply.with_context(|| format!("{} to {address}", R::NAME))?);
+            self.state.lock().was_served = true;
         }
         self.state.lock().idle.insert(address.clone(), client);
         Ok(response)
@@ -103,10 +111,11 @@ impl Kafka {
             }
             (state.known.clone(), state.has_answered)
         };
-        let (address, client) = self.open(&known).await.map_err(|failure| match has_answered {
-            true => failure,
-            false => Unreachable(failure.to_string()).into(),
-        })?;
+        let (address, client) =
+            self.open(&known).await.map_err(|failure| match has_answered || failure.is::<Denied>() {
+                true => failure,
+                false => Unreachable(failure.to_string()).into(),
+            })?;
         let mut state = self.state.lock();
         state.has_answered = true;
         state.idle.insert(address.clone(), client);

@@ -19,10 +19,10 @@ mod writer;
 
 pub(crate) use cluster::{ClusterView, Quorum};
 pub(crate) use commits::{Commits, Progress};
-pub(crate) use failure::{Missing, Retries, Setback, Unreachable, judge};
+pub(crate) use failure::{Denied, Missing, Retries, Setback, Unreachable, judge};
 pub(crate) use groups::{Group, ListedGroup};
 pub(crate) use kafka::Kafka;
-pub(crate) use link::{Address, connect, within};
+pub(crate) use link::{Address, check_needs_no_login, connect, within};
 pub(crate) use offsets::{Isolation, Offsets, Position};
 pub(crate) use partitioner::partition_of;
 pub(crate) use reader::Reader;

@@ -35,6 +35,15 @@ impl Protocol {
         }
     }
 
+    pub(crate) fn with(has_tls: bool, has_sasl: bool) -> Self {
+        match (has_tls, has_sasl) {
+            (false, false) => Self::Plaintext,
+            (true, false) => Self::Ssl,
+            (false, true) => Self::SaslPlaintext,
+            (true, true) => Self::SaslSsl,
+        }
+    }
+
     pub(crate) fn has_tls(self) -> bool {
         matches!(self, Self::Ssl | Self::SaslSsl)
     }

@@ -171,6 +171,10 @@ impl Settings {
         self
     }
 
+    pub(crate) fn flag(self, flag: &'static str, key: &str, text: &str) -> Self {
+        self.give(key.into(), text.into(), Origin::Flag(flag))
+    }
+
     pub(super) fn give(mut self, key: String, text: String, origin: Origin) -> Self {
         self.given.insert(key, Given { text, origin });
         self

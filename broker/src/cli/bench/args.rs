@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 
 use super::point::{Axes, Count, Point};
 use super::subject::{Kind, Remote, Subject};
+use crate::cli::access::Access;
 use crate::cli::pair::key_and_value;
 
 const MAX_POINTS: usize = 10_000;
@@ -24,6 +25,8 @@ pub(in crate::cli) struct BenchArgs {
     /// That cluster's processes, if they are on this machine, for their CPU and memory
     #[arg(long, value_name = "PID[,...]", value_delimiter = ',', requires = "bootstrap_server")]
     broker_pid: Vec<u32>,
+    #[command(flatten)]
+    access: Access,
     /// Start and measure klamm beside the running clusters
     #[arg(long, requires = "bootstrap_server")]
     with_klamm: bool,
@@ -109,13 +112,18 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl BenchArgs {
-    pub(super) fn subjects(&self) -> Vec<Subject> {
+    pub(super) fn subjects(&self) -> Result<Vec<Subject>> {
+        let is_in_vain = self.access.is_given() && self.bootstrap_server.is_empty();
+        ensure!(!is_in_vain, "--command-config, --user and --ca-file are for --bootstrap-server");
+        let dialer = self.access.dialer()?;
         let klamm = (self.with_klamm || self.bootstrap_server.is_empty()).then_some(Kind::Klamm);
         let kinds = klamm.into_iter().chain(self.kafka_classpath.clone().map(|classpath| Kind::Kafka { classpath }));
         let own = kinds.map(|kind| Subject::Own { kind, settings: self.settings.clone(), home: self.data_dir.clone() });
-        let running =
-            self.bootstrap_server.iter().map(|remote| Subject::Running(remote.clone(), self.broker_pid.clone()));
-        own.chain(running).collect()
+        let running = self
+            .bootstrap_server
+            .iter()
+            .map(|remote| Subject::Running(remote.clone(), dialer.clone(), self.broker_pid.clone()));
+        Ok(own.chain(running).collect())
     }
 
     /// Leaves out the combinations that cannot be run, and those that come to the same.

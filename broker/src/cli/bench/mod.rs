@@ -36,7 +36,7 @@ pub(super) fn run(args: &BenchArgs) -> Result<()> {
 
 async fn sweep(args: &BenchArgs, points: &[Point], report: &mut Report) -> Result<()> {
     let mut signals = StopSignals::catch().context("cannot catch signals")?;
-    let subjects = args.subjects();
+    let subjects = args.subjects()?;
     let trials = points.iter().flat_map(|point| subjects.iter().map(move |subject| (point, subject)));
     for (number, (point, subject)) in (1..).zip(trials) {
         let title = report.title(subject.name(), point);

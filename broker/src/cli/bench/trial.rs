@@ -19,7 +19,7 @@ use super::load::{Load, Producer, Round, Tally, consume};
 use super::point::Point;
 use super::report::Measured;
 use super::report::figures::{self, Figures};
-use super::subject::{Nodes, PATIENCE, Router, Subject, Topics, Usage, needed_settings};
+use super::subject::{Bootstrap, Nodes, PATIENCE, Router, Subject, Topics, Usage, needed_settings};
 use crate::cli::process::StopSignals;
 
 const MIB: f64 = (1 << 20) as f64;
@@ -39,10 +39,13 @@ pub(super) async fn run(
     let (nodes, bootstrap, pids) = match subject {
         Subject::Own { kind, settings, home } => {
             let nodes = Nodes::start(kind, settings, home, point).await?;
-            let bootstrap = nodes.addresses();
+            let bootstrap = nodes.bootstrap();
             (Some(nodes), bootstrap, &[][..])
         }
-        Subject::Running(remote, pids) => (None, remote.bootstrap.clone(), &pids[..]),
+        Subject::Running(remote, dialer, pids) => {
+            let bootstrap = Bootstrap { addresses: remote.bootstrap.clone(), dialer: dialer.clone() };
+            (None, bootstrap, &pids[..])
+        }
     };
     let name = plan.keep.clone().unwrap_or_else(|| format!("klamm-bench-{:08x}", rand::random::<u32>()));
     let needed = needed_settings(point).into_iter().filter(|_| nodes.is_none());
@@ -51,6 +54,8 @@ pub(super) async fn run(
     let measuring = async {
         if let Some(nodes) = &nodes {
             nodes.await_agreement().await?;
+        } else {
+            bootstrap.check_access().await?;
         }
         progress.set_message("creating topics");
         let started = Instant::now();
@@ -129,7 +134,7 @@ impl<'a> Trial<'a> {
         self.producers.clear();
         self.read_all().await?;
         self.consumers.shutdown().await;
-        self.load.sessions.close().await?;
+        self.load.sessions.close(&self.load.router.current().await.dialer).await?;
         self.measure_at_rest().await?;
 
         let audit = self.load.ledger.audit(measured);

@@ -22,6 +22,7 @@ use self::group::GroupCommand;
 pub(super) use self::produce::BadLine;
 use self::produce::ProduceArgs;
 use self::topic::TopicCommand;
+use super::access::Access;
 use super::output::Output;
 use crate::client::{Address, Kafka};
 
@@ -81,6 +82,8 @@ pub(super) struct Common {
     /// How long each step goes on trying while a leader or coordinator is away
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
     timeout: u32,
+    #[command(flatten)]
+    access: Access,
 }
 
 /// What a command works with.
@@ -102,8 +105,8 @@ pub(super) fn run(command: ClientCommand) -> Result<()> {
 
 impl Common {
     fn run(self, command: impl AsyncFnOnce(&mut Session) -> Result<()>) -> Result<()> {
-        let dialer = crate::net::Dialer::plaintext(std::sync::Arc::new(crate::env::Tcp));
-        let kafka = Kafka::new(dialer, self.bootstrap_server, "klamm-cli", Duration::from_secs(self.timeout.into()));
+        let patience = Duration::from_secs(self.timeout.into());
+        let kafka = Kafka::new(self.access.dialer()?, self.bootstrap_server, "klamm-cli", patience);
         let mut session = Session { kafka, output: Output::new(), is_json: self.json };
         // The command's own thread blocks on a slow pipe, and another goes on taking replies meanwhile.
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
@@ -120,9 +123,9 @@ impl Session {
     }
 }
 
-/// Also as a listener is spelled, which Kafka's tools take and Testcontainers hands out.
+/// Also as a listener is spelled, which Kafka's tools take and Testcontainers hands out. As there, its name means nothing.
 fn broker_address(text: &str) -> Result<Address, String> {
-    text.trim().trim_start_matches("PLAINTEXT://").parse()
+    text.split_once("://").map_or(text, |(_, address)| address).parse()
 }
 
 fn partition_index(text: &str) -> Result<PartitionIndex, &'static str> {

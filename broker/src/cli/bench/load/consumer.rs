@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use super::{Load, Share, Tally};
 use crate::cli::bench::subject::{Place, Routes, connect, judge};
 use crate::client::{Address, Setback};
+use crate::net::Dialer;
 
 /// The defaults of Java's consumer.
 const MAX_WAIT_MS: i32 = 500;
@@ -31,10 +32,10 @@ pub(in crate::cli::bench) struct Sessions(Mutex<Vec<(Address, i32)>>);
 
 impl Sessions {
     /// Ends them as a Java consumer does when it is closed.
-    pub(in crate::cli::bench) async fn close(&self) -> Result<()> {
+    pub(in crate::cli::bench) async fn close(&self, dialer: &Dialer) -> Result<()> {
         let sessions = std::mem::take(&mut *self.0.lock());
         for (address, session_id) in sessions {
-            connect(&address).await?.call(&FetchRequest { session_id, ..Default::default() }).await?;
+            connect(dialer, &address).await?.call(&FetchRequest { session_id, ..Default::default() }).await?;
         }
         Ok(())
     }
@@ -72,7 +73,7 @@ pub(in crate::cli::bench) async fn consume(
 impl Consumer<'_> {
     /// `moved` are the partitions whose offsets the broker has yet to hear.
     async fn follow(&self, routes: &Routes, broker: usize, mut moved: VecDeque<Place>) -> Result<Infallible> {
-        let mut client = connect(&routes.brokers[broker]).await?;
+        let mut client = connect(&routes.dialer, &routes.brokers[broker]).await?;
         let (mut session_id, mut session_epoch) = (0, 0);
         loop {
             let asked: Vec<_> = moved.drain(..moved.len().min(PARTITIONS_PER_REQUEST)).collect();

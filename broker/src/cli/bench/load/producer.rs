@@ -270,7 +270,7 @@ async fn open_lanes(share: Share, routes: Arc<Routes>) -> Result<(Vec<Lane>, Arc
     let mut lanes = Vec::new();
     for (broker, address) in routes.brokers.iter().enumerate() {
         if share.places().any(|place| routes.leader(place) == broker) {
-            lanes.push(Lane { broker, client: connect(address).await?, in_flight: VecDeque::new() });
+            lanes.push(Lane { broker, client: connect(&routes.dialer, address).await?, in_flight: VecDeque::new() });
         }
     }
     Ok((lanes, routes))
@@ -278,6 +278,6 @@ async fn open_lanes(share: Share, routes: Arc<Routes>) -> Result<(Vec<Lane>, Arc
 
 async fn new_identity(routes: Arc<Routes>) -> Result<(ProducerId, ProducerEpoch)> {
     let request = InitProducerIdRequest { transactional_id: None, ..Default::default() };
-    let response = connect(&routes.brokers[0]).await?.call(&request).await?;
+    let response = connect(&routes.dialer, &routes.brokers[0]).await?.call(&request).await?;
     judge(response.error_code, None).map(|()| (response.producer_id, response.producer_epoch))
 }

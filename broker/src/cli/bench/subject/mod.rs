@@ -11,7 +11,7 @@ mod usage;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-pub(super) use link::{PATIENCE, connect, judge};
+pub(super) use link::{Bootstrap, PATIENCE, connect, judge};
 pub(super) use nodes::Nodes;
 pub(super) use program::Kind;
 pub(super) use router::Router;
@@ -20,12 +20,13 @@ pub(super) use topics::{Place, Topics, needed_settings};
 pub(super) use usage::Usage;
 
 use crate::client::Address;
+use crate::net::Dialer;
 
 pub(super) enum Subject {
     /// Processes that are started for each run, in a temporary directory below `home`.
     Own { kind: Kind, settings: Vec<(String, String)>, home: PathBuf },
     /// With its process ids, where they are known.
-    Running(Remote, Vec<u32>),
+    Running(Remote, Dialer, Vec<u32>),
 }
 
 impl Subject {
@@ -33,7 +34,7 @@ impl Subject {
         match self {
             Self::Own { kind: Kind::Klamm, .. } => "klamm",
             Self::Own { kind: Kind::Kafka { .. }, .. } => "Kafka",
-            Self::Running(remote, _) => &remote.name,
+            Self::Running(remote, ..) => &remote.name,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -18,11 +19,13 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
-use super::link::{connect, connect_any, judge, persist};
+use super::link::{Bootstrap, connect, judge, persist};
 use super::program::Kind;
 use super::topics::needed_settings;
 use crate::cli::bench::point::Point;
 use crate::client::{Address, Setback};
+use crate::env::Tcp;
+use crate::net::Dialer;
 
 /// Room for the internal topics.
 const SPARE_PARTITIONS: u64 = 10_000;
@@ -73,8 +76,8 @@ impl Nodes {
         Ok(nodes)
     }
 
-    pub(in crate::cli::bench) fn addresses(&self) -> Vec<Address> {
-        self.addresses.values().cloned().collect()
+    pub(in crate::cli::bench) fn bootstrap(&self) -> Bootstrap {
+        Bootstrap { addresses: self.addresses.values().cloned().collect(), dialer: Dialer::plaintext(Arc::new(Tcp)) }
     }
 
     pub(in crate::cli::bench) fn pids(&self) -> Vec<u32> {
@@ -102,7 +105,8 @@ impl Nodes {
         let running: Vec<_> = self.running.lock().keys().copied().collect();
         for id in &running {
             persist(|| async {
-                let brokers = connect(&self.addresses[id]).await?.call(&MetadataRequest::default()).await?.brokers;
+                let mut client = connect(&self.bootstrap().dialer, &self.addresses[id]).await?;
+                let brokers = client.call(&MetadataRequest::default()).await?.brokers;
                 let mut listed: Vec<_> = brokers.iter().map(|broker| broker.node_id).collect();
                 listed.sort_unstable();
                 ensure!(listed == running, Setback(format!("node {id} lists the brokers {listed:?}")));
@@ -122,7 +126,7 @@ impl Nodes {
         let topics = vec![AskedTopicData { topic_name: "__cluster_metadata".into(), partitions }];
         let request = DescribeQuorumRequest { topics };
         persist(|| async {
-            let response = connect_any(&self.addresses()).await?.call(&request).await?;
+            let response = self.bootstrap().connect().await?.call(&request).await?;
             let quorum = response.topics.into_iter().flat_map(|topic| topic.partitions).next();
             let quorum = quorum.ok_or(Setback(format!("the quorum is not described: {}", response.error_code)))?;
             judge(quorum.error_code, quorum.error_message).map(|()| quorum.leader_id)

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use tokio::sync::Mutex;
 
-use super::link::{PATIENCE, connect_any, persist};
+use super::link::{Bootstrap, PATIENCE, persist};
 use super::routes::{Routes, check_brokers};
 use super::topics::Topics;
-use crate::client::{Address, Retries, Setback};
+use crate::client::{Retries, Setback};
 
 pub(in crate::cli::bench) struct Router {
-    bootstrap: Vec<Address>,
+    bootstrap: Bootstrap,
     topics: Arc<Topics>,
     /// Locked while they are replaced, so that one asks and the others wait for the answer.
     routes: Mutex<Arc<Routes>>,
 }
 
 impl Router {
-    pub(in crate::cli::bench) async fn new(bootstrap: &[Address], topics: &Arc<Topics>) -> Result<Self> {
+    pub(in crate::cli::bench) async fn new(bootstrap: &Bootstrap, topics: &Arc<Topics>) -> Result<Self> {
         // At the start this is a wrong advertised address, which no patience mends.
-        check_brokers(&mut connect_any(bootstrap).await?).await?;
+        check_brokers(&bootstrap.dialer, &mut bootstrap.connect().await?).await?;
         let routes = persist(|| find(bootstrap, topics)).await?;
-        Ok(Self { bootstrap: bootstrap.into(), topics: topics.clone(), routes: Mutex::new(routes) })
+        Ok(Self { bootstrap: bootstrap.clone(), topics: topics.clone(), routes: Mutex::new(routes) })
     }
 
     pub(in crate::cli::bench) async fn current(&self) -> Arc<Routes> {
@@ -67,9 +67,9 @@ impl Router {
     }
 }
 
-async fn find(bootstrap: &[Address], topics: &Arc<Topics>) -> Result<Arc<Routes>> {
-    let mut client = connect_any(bootstrap).await?;
+async fn find(bootstrap: &Bootstrap, topics: &Arc<Topics>) -> Result<Arc<Routes>> {
+    let mut client = bootstrap.connect().await?;
     // While a dead broker is listed it still leads, and this costs far less than asking about every partition.
-    check_brokers(&mut client).await?;
-    Routes::ask(&mut client, topics).await.map(Arc::new)
+    check_brokers(&bootstrap.dialer, &mut client).await?;
+    Routes::ask(&bootstrap.dialer, &mut client, topics).await.map(Arc::new)
 }

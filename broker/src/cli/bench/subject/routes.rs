@@ -13,13 +13,14 @@ use klamm_protocol::{ErrorCode, NodeId, PartitionIndex, Timestamp, TopicId};
 use super::link::{connect, judge};
 use super::topics::{Place, Topics};
 use crate::client::{Address, Setback};
-use crate::net::Client;
+use crate::net::{Client, Dialer};
 
 const LATEST: Timestamp = Timestamp(-1);
 const PARTITIONS_PER_REQUEST: usize = 20_000;
 
 pub(in crate::cli::bench) struct Routes {
     pub brokers: Vec<Address>,
+    pub dialer: Dialer,
     /// Whether every replica is in sync.
     pub(super) is_whole: bool,
     topics: Arc<Topics>,
@@ -30,9 +31,9 @@ pub(in crate::cli::bench) struct Routes {
 }
 
 /// Fails unless every broker that the cluster lists answers at the address that it advertises.
-pub(super) async fn check_brokers(client: &mut Client) -> Result<()> {
+pub(super) async fn check_brokers(dialer: &Dialer, client: &mut Client) -> Result<()> {
     for address in addresses(&client.call(&MetadataRequest::default()).await?)? {
-        connect(&address).await.context("a broker of the cluster is out of reach")?;
+        connect(dialer, &address).await.context("a broker of the cluster is out of reach")?;
     }
     Ok(())
 }
@@ -43,7 +44,7 @@ fn addresses(metadata: &MetadataResponse) -> Result<Vec<Address>> {
 
 impl Routes {
     /// It is a setback if a partition has no leader.
-    pub(super) async fn ask(client: &mut Client, topics: &Arc<Topics>) -> Result<Self> {
+    pub(super) async fn ask(dialer: &Dialer, client: &mut Client, topics: &Arc<Topics>) -> Result<Self> {
         let named =
             topics.names.iter().map(|name| MetadataRequestTopic { name: Some(name.clone()), ..Default::default() });
         let request =
@@ -66,7 +67,15 @@ impl Routes {
         judge(error, None)?;
         let leaders = leaders.into_iter().collect::<Option<_>>().ok_or(Setback("a partition has no leader".into()))?;
         let numbers = ids.iter().copied().zip(0..).filter(|(id, _)| *id != TopicId::NONE).collect();
-        Ok(Self { brokers: addresses(&metadata)?, is_whole, topics: topics.clone(), ids, numbers, leaders })
+        Ok(Self {
+            brokers: addresses(&metadata)?,
+            dialer: dialer.clone(),
+            is_whole,
+            topics: topics.clone(),
+            ids,
+            numbers,
+            leaders,
+        })
     }
 
     pub(in crate::cli::bench) fn leader(&self, place: Place) -> usize {
@@ -105,7 +114,7 @@ impl Routes {
 
     async fn count_records_led_by(&self, broker: usize) -> Result<u64> {
         let places: Vec<_> = (0..self.leaders.len() as Place).filter(|&place| self.leader(place) == broker).collect();
-        let (mut client, mut records) = (connect(&self.brokers[broker]).await?, 0_u64);
+        let (mut client, mut records) = (connect(&self.dialer, &self.brokers[broker]).await?, 0_u64);
         for places in places.chunks(PARTITIONS_PER_REQUEST) {
             let ask =
                 |_, partition_index| ListOffsetsPartition { partition_index, timestamp: LATEST, ..Default::default() };
@@ -125,7 +134,7 @@ impl Routes {
     pub(in crate::cli::bench) async fn count_replicated_bytes(&self) -> Result<u64> {
         let mut bytes = 0_u64;
         for (broker, address) in self.brokers.iter().enumerate() {
-            let response = connect(address).await?.call(&DescribeLogDirsRequest { topics: None }).await?;
+            let response = connect(&self.dialer, address).await?.call(&DescribeLogDirsRequest { topics: None }).await?;
             for topic in response.results.iter().flat_map(|directory| &directory.topics) {
                 let Some(&number) = self.topics.numbers.get(&topic.name) else { continue };
                 let is_followed = |index| self.topics.place(number, index).is_some_and(|it| self.leader(it) != broker);

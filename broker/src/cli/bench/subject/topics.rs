@@ -9,9 +9,8 @@ use klamm_protocol::messages::delete_topics::DeleteTopicsRequest;
 use klamm_protocol::{ErrorCode, PartitionIndex};
 use klamm_raft::controller::STRICT_PARTITIONS_PER_REQUEST;
 
-use super::link::{PATIENCE, connect_any, judge};
+use super::link::{Bootstrap, PATIENCE, judge};
 use crate::cli::bench::point::Point;
-use crate::client::Address;
 
 /// A partition's number among those of all topics, which follow each other.
 pub(in crate::cli::bench) type Place = u32;
@@ -64,8 +63,8 @@ impl Topics {
     }
 
     /// Adds to `asked` the topics that may exist, even if it fails or is cancelled.
-    pub(in crate::cli::bench) async fn create(&self, bootstrap: &[Address], asked: &mut Vec<String>) -> Result<()> {
-        let mut client = connect_any(bootstrap).await?;
+    pub(in crate::cli::bench) async fn create(&self, bootstrap: &Bootstrap, asked: &mut Vec<String>) -> Result<()> {
+        let mut client = bootstrap.connect().await?;
         client.cap_version::<CreateTopicsRequest>(LAST_TERSE_CREATE_VERSION);
         for names in self.names.chunks((STRICT_PARTITIONS_PER_REQUEST / self.partitions as usize).max(1)) {
             asked.extend_from_slice(names);
@@ -80,9 +79,9 @@ impl Topics {
         Ok(())
     }
 
-    pub(in crate::cli::bench) async fn delete(bootstrap: &[Address], names: &[String]) -> Result<()> {
+    pub(in crate::cli::bench) async fn delete(bootstrap: &Bootstrap, names: &[String]) -> Result<()> {
         for names in names.chunks(STRICT_PARTITIONS_PER_REQUEST) {
-            let mut client = connect_any(bootstrap).await?;
+            let mut client = bootstrap.connect().await?;
             client.cap_version::<DeleteTopicsRequest>(LAST_DELETE_VERSION_BY_NAME);
             let request = DeleteTopicsRequest { topic_names: names.into(), timeout_ms: TIMEOUT_MS, topics: Vec::new() };
             let topics = client.call(&request).await?.responses.into_iter();
