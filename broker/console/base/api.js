@@ -35,7 +35,8 @@ export function produce(topic, record) {
  * @param {RequestInit} options
  */
 async function send(path, options) {
-  const reply = await fetch(path, options).catch(() => {
+  // A path would inherit a name and password in the page's address, and fetch refuses those.
+  const reply = await fetch(new URL(path, location.origin + location.pathname), options).catch(() => {
     throw new Error(`klamm does not answer at ${location.host}`)
   })
   const body = await reply.json().catch(() => null)

@@ -51,7 +51,10 @@ async fn serve(settings: Settings, in_container: bool, stop: Stop, mut signals: 
             return Ok(());
         }
     };
-    http.observe(&cluster);
+    if let Err(failure) = http.observe(&cluster).await {
+        spawn_blocking(move || stop(cluster)).await??;
+        return Err(failure.into());
+    }
     announce(&cluster, &http);
     if in_container {
         // Its Java module waits for the first, and its Python module for the second.

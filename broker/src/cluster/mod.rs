@@ -21,7 +21,7 @@ pub(crate) use observer::{
 use self::control::all_links;
 use self::life::Common;
 use self::members::Members;
-use crate::config::{ClientSettings, ConfigError, Settings, keys, record_count};
+use crate::config::{ClientSettings, ConfigError, NodeConfig, Settings, keys, record_count};
 use crate::faults::{Fault, FaultError, Faults};
 use crate::node::NodeError;
 
@@ -133,6 +133,11 @@ impl Cluster {
     /// Ends with the cause if a node fails by itself.
     pub(crate) async fn failed(&self) -> NodeError {
         self.common.failure.wait().await.clone()
+    }
+
+    /// Of the first node. The others of a process are secured alike.
+    pub(crate) fn config(&self) -> NodeConfig {
+        self.control.members().iter().next().expect("a cluster has a node").config.clone()
     }
 
     pub(crate) fn observer(&self) -> Observer {

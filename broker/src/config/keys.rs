@@ -128,6 +128,10 @@ settings! {
     HTTP_PORT: i32 = fixed("klamm.http.port").default("9404").between(0, 65535);
     /// More host names under which the console and the JSON routes answer.
     HTTP_ALLOWED_HOSTS: Vec<String> = fixed("klamm.http.allowed.hosts").default("");
+    /// Whether `/metrics` stays open where the rest of the HTTP port needs credentials or rights.
+    HTTP_OPEN_METRICS: bool = fixed("klamm.http.open.metrics").default("true");
+    /// A second port for the same routes, with the TLS of a listener. 0 takes a free one, and logs it.
+    HTTPS_PORT: Option<i32> = fixed("klamm.https.port").between(0, 65535);
     /// With more replicas than this in the process, a scrape gives only the busiest. It also bounds the topics, groups
     /// and committed offsets in a scrape.
     METRICS_MAX_PARTITIONS: i32 = fixed("klamm.metrics.max.partitions").default("10000").at_least(1);

@@ -13,6 +13,7 @@ mod client_metrics;
 mod client_settings;
 mod describe;
 mod error;
+mod http_security;
 mod inert;
 pub(crate) mod keys;
 mod listeners;

@@ -1,6 +1,6 @@
 //! Keeps other sites' web pages from using a visitor's browser to read or change anything through this port.
 //!
-//! It is no authentication: a program that can reach the port sends what headers it likes.
+//! It is no authentication, which is for `access`: a program that can reach the port sends what headers it likes.
 
 use std::net::IpAddr;
 use std::sync::Arc;

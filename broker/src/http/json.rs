@@ -6,8 +6,8 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Query, Request};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -19,7 +19,8 @@ pub(super) const MAX_BODY_BYTES: usize = 4 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Answers `{"error": "..."}`.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub(crate) struct JsonError {
     status: StatusCode,
     message: String,
@@ -73,7 +74,13 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
     type Rejection = JsonError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, JsonError> {
-        let parsed = Query::try_from_uri(&parts.uri);
+        Self::of(&parts.uri)
+    }
+}
+
+impl<T: DeserializeOwned> Params<T> {
+    pub(super) fn of(uri: &Uri) -> Result<Self, JsonError> {
+        let parsed = Query::try_from_uri(uri);
         parsed
             .map(|Query(params)| Self(params))
             .map_err(|refusal| JsonError::new(refusal.status(), refusal.body_text()))

@@ -1,5 +1,6 @@
 //! The HTTP port, one for a process: metrics, health and the console.
 
+mod access;
 mod advice;
 mod console;
 mod faults;

@@ -84,3 +84,11 @@ def test_the_plugin_merges_markers_and_shows_what_the_broker_said(pytester: pyte
     result.assert_outcomes(passed=1, failed=1, errors=1)
     result.stdout.fnmatch_lines(["E*did not start, and ended with status 1:", "E*klamm: *several*"], consecutive=True)
     result.stdout.fnmatch_lines(["*Captured klamm log call*", "*WARN*no.such.setting*"])
+
+
+def test_the_handle_acts_as_the_first_user_or_as_another() -> None:
+    with Cluster(arguments=["--user", "ann:sec:ret", "--user=bob:other"]) as cluster:
+        cluster.faults.fill_disk(1)
+        assert cluster.faults_as("bob", "other").status() == cluster.faults.status()
+        with pytest.raises(KlammError, match="wrong name or password"):
+            cluster.faults_as("bob", "wrong").heal()

@@ -5,6 +5,7 @@ mod failover;
 mod groups;
 mod input;
 mod records;
+mod secured;
 mod shell;
 #[cfg(target_os = "linux")]
 mod terminal;

@@ -1,5 +1,6 @@
 //! The guard of the HTTP port and the console's JSON routes, on the real binary.
 
+mod access;
 mod guard;
 mod partitions;
 mod port;

@@ -62,7 +62,7 @@ impl Reply {
     }
 
     #[track_caller]
-    fn accepted(&self) -> Value {
+    pub(crate) fn accepted(&self) -> Value {
         assert_eq!(self.status, 200, "{}", self.body);
         self.json()
     }

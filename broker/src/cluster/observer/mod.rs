@@ -37,12 +37,14 @@ const MAX_LOOKS: usize = 2;
 pub(crate) struct Observer {
     /// A node that has run, and no longer does, is `None`.
     nodes: Arc<Mutex<BTreeMap<NodeId, Option<Running>>>>,
+    /// That of the node which ended last.
+    last_image: Arc<Mutex<Option<Arc<metadata::Image>>>>,
     looks: Arc<Semaphore>,
 }
 
 impl Default for Observer {
     fn default() -> Self {
-        Self { nodes: Arc::default(), looks: Arc::new(Semaphore::new(MAX_LOOKS)) }
+        Self { nodes: Arc::default(), last_image: Arc::default(), looks: Arc::new(Semaphore::new(MAX_LOOKS)) }
     }
 }
 
@@ -86,7 +88,15 @@ impl Observer {
     }
 
     pub(super) fn forget(&self, node: NodeId) {
+        let image = self.image();
+        *self.last_image.lock() = image;
         self.nodes.lock().insert(node, None);
+    }
+
+    /// The newest that a node of this process has had. Whoever restarts the last node is judged by it.
+    pub(crate) fn image(&self) -> Option<Arc<metadata::Image>> {
+        let of_running: Vec<_> = self.nodes.lock().values().flatten().map(|node| node.quorum.image()).collect();
+        of_running.into_iter().chain(self.last_image.lock().clone()).max_by_key(|image| image.position())
     }
 
     /// A lost quorum does not count, since leaders go on serving without one.

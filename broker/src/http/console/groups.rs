@@ -7,12 +7,14 @@ use anyhow::{Result, ensure};
 use axum::Extension;
 use futures_util::future::join_all;
 use klamm_raft::metadata::CONSUMER_OFFSETS;
+use klamm_raft::metadata::acl::{Operation, Resource};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::asker::Asker;
 use super::listing::{Listing, Paging};
 use super::source::{Reply, client};
+use crate::access::Rights;
 use crate::client::{Group, Kafka, ListedGroup, Missing, Progress};
 use crate::cluster::Census;
 use crate::http::json::Params;
@@ -31,15 +33,16 @@ pub(super) struct Which {
 pub(super) async fn list(
     census: Census,
     Extension(asker): Extension<Asker>,
+    Extension(rights): Extension<Rights>,
     Params(paging): Params<Paging>,
 ) -> Reply<Listing<Value>> {
     let kafka = client(&census)?;
     let asking = asker.ask(async move {
         let (mut groups, matches) = (kafka.groups().await?, paging.matcher());
-        groups.retain(|group| matches(&group.name));
+        groups.retain(|group| matches(&group.name) && rights.has(Operation::Describe, Resource::group(&group.name)));
         let (listing, mut rows) = (Listing::of(groups, paging.skip), Vec::new());
         for some in listing.rows.chunks(GROUPS_AT_ONCE) {
-            let asking: Vec<_> = some.iter().map(|group| summarize(&kafka, group)).collect();
+            let asking: Vec<_> = some.iter().map(|group| summarize(&kafka, &rights, group)).collect();
             rows.extend(join_all(asking).await);
         }
         Ok(listing.with_rows(rows))
@@ -48,8 +51,8 @@ pub(super) async fn list(
 }
 
 /// One group's trouble does not keep the others from being shown.
-async fn summarize(kafka: &Kafka, ListedGroup { name, protocol, state }: &ListedGroup) -> Value {
-    let found = look_up(kafka, name).await;
+async fn summarize(kafka: &Kafka, rights: &Rights, ListedGroup { name, protocol, state }: &ListedGroup) -> Value {
+    let found = look_up(kafka, rights, name).await;
     let (members, progress) = found.as_ref().map_or((None, &[][..]), |(group, it)| (Some(group.members.len()), it));
     let topics: BTreeSet<_> = progress.iter().map(|partition| &partition.topic).collect();
     json!({
@@ -68,6 +71,7 @@ async fn summarize(kafka: &Kafka, ListedGroup { name, protocol, state }: &Listed
 pub(super) async fn describe(
     census: Census,
     Extension(asker): Extension<Asker>,
+    Extension(rights): Extension<Rights>,
     Params(which): Params<Which>,
     Params(paging): Params<Paging>,
 ) -> Reply<Value> {
@@ -76,7 +80,7 @@ pub(super) async fn describe(
         // Asking for a coordinator would create the topic, and following a link must change nothing.
         let has_groups = census.image.topic(CONSUMER_OFFSETS).is_some();
         ensure!(has_groups, Missing(format!("there is no consumer group {}", which.name)));
-        let (group, mut progress) = look_up(&kafka, &which.name).await?;
+        let (group, mut progress) = look_up(&kafka, &rights, &which.name).await?;
         progress.sort_by_key(|partition| Reverse(partition.lag));
         let members = members(&group, &progress, which.skip_members);
         let lag = Progress::total_lag(&progress);
@@ -114,8 +118,10 @@ fn members(group: &Group, progress: &[Progress], skip: usize) -> Listing<Value> 
     })
 }
 
-async fn look_up(kafka: &Kafka, name: &str) -> Result<(Group, Vec<Progress>)> {
+/// Leaves out the topics that the caller may not describe.
+async fn look_up(kafka: &Kafka, rights: &Rights, name: &str) -> Result<(Group, Vec<Progress>)> {
     let group = kafka.group(name).await?;
-    let progress = kafka.progress(&group).await?;
+    let mut progress = kafka.progress(&group).await?;
+    progress.retain(|partition| rights.may_see_topic(&partition.topic));
     Ok((group, progress))
 }

@@ -5,14 +5,17 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use axum::Json;
+use axum::{Extension, Json};
+use klamm_raft::metadata::acl::{Operation, Resource};
 use klamm_raft::metadata::{Topic, is_internal};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::partitions::{Health, Load, Measure, row};
 use super::source::{self, Reply};
+use crate::access::Rights;
 use crate::cluster::{Busiest, Census};
+use crate::http::access::demand;
 use crate::http::json::Params;
 
 const MAX_CELLS: usize = 2_000;
@@ -56,13 +59,18 @@ struct Cell {
     elsewhere: usize,
 }
 
-pub(super) async fn map(census: Census, Params(which): Params<Which>) -> Reply<Heat> {
+pub(super) async fn map(
+    census: Census,
+    Extension(rights): Extension<Rights>,
+    Params(which): Params<Which>,
+) -> Reply<Heat> {
+    which.topic.iter().try_for_each(|name| demand(&rights, Operation::Describe, Resource::topic(name)))?;
     let tally = census.look(move |census| {
+        let is_shown =
+            |topic: &&Topic| (which.internal || !is_internal(&topic.name)) && rights.may_see_topic(&topic.name);
         let topics: Vec<&Topic> = match &which.topic {
             Some(name) => vec![source::topic(census, name)?],
-            None => {
-                census.image.topics().filter(|it| which.internal || !is_internal(&it.name)).map(|it| &**it).collect()
-            }
+            None => census.image.topics().map(|topic| &**topic).filter(is_shown).collect(),
         };
         let total = topics.iter().map(|topic| topic.partitions.len()).sum();
         let until = which.until.unwrap_or(total).min(total);

@@ -11,6 +11,7 @@ use super::asker::Asker;
 use super::listing::{Listing, Paging};
 use super::partitions::{Health, Load, Measure, row};
 use super::source::{self, Reply, client};
+use crate::access::Rights;
 use crate::cluster::Census;
 use crate::http::json::Params;
 
@@ -54,12 +55,14 @@ pub(super) struct Summary {
 
 pub(super) async fn list(
     census: Census,
+    Extension(rights): Extension<Rights>,
     Params(which): Params<Which>,
     Params(paging): Params<Paging>,
 ) -> Reply<Listing<Summary>> {
     let tally = census.look(move |census| {
         let matches = paging.matcher();
         let topics = census.image.topics().filter(|it| (which.internal || !is_internal(&it.name)) && matches(&it.name));
+        let topics = topics.filter(|topic| rights.may_see_topic(&topic.name));
         let mut summaries: Vec<_> = topics.map(|topic| Summary::of(census, topic)).collect();
         summaries.sort_by_key(|summary| Reverse(summary.weight(which.sort)));
         Ok(Json(Listing::of(summaries, paging.skip)))

@@ -1,0 +1,18 @@
+package klamm.junit;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import org.junit.jupiter.api.Test;
+
+@Klamm(arguments = {"--user=ann:sec:ret", "--user", "bob:other"})
+class CredentialsTest {
+    @Test
+    void theHandleActsAsTheFirstUserOrAsAnother(KlammCluster cluster) {
+        cluster.faults().add(Rule.dropConnection());
+        assertEquals(1, cluster.faults("bob", "other").rules().size());
+        KlammException refusal = assertThrows(KlammException.class, () -> cluster.faults("bob", "wrong").heal());
+        assertTrue(refusal.getMessage().contains("valid user and password"), refusal::toString);
+    }
+}
