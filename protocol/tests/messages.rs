@@ -72,6 +72,17 @@ fn claims_beyond_the_bytes_at_hand_are_refused() {
 }
 
 #[test]
+fn strings_count_toward_a_limit_on_memory() {
+    let bytes = encode(&FetchRequest { rack_id: "r".repeat(1000), ..Default::default() }, 12);
+    let read = |max_bytes| {
+        let mut reader = Reader::new(&bytes);
+        reader.limit_memory(max_bytes);
+        FetchRequest::read(12, &mut reader).map(|_| reader.memory_left_bytes())
+    };
+    assert_eq!([read(999), read(1200)], [Err(DecodeError::TooManyElements), Ok(200)]);
+}
+
+#[test]
 fn a_gap_counts_toward_its_frame() {
     let partitions = vec![PartitionData { records: Some(Records::Gap(1000)), ..Default::default() }];
     let responses = vec![FetchableTopicResponse { partitions, ..Default::default() }];

@@ -40,6 +40,8 @@ pub enum AppendError {
     StaleProducerEpoch { producer: ProducerId, received: ProducerEpoch, current: ProducerEpoch },
     #[error("producer {producer} has an open transaction, and sent a batch that is no part of it")]
     OutsideTransaction { producer: ProducerId },
+    #[error("the node remembers {count} producers, and takes no new one until it has forgotten some")]
+    TooManyProducers { count: i64 },
     #[error("a batch of {size_bytes} bytes is larger than segment.bytes, which is {segment_bytes}")]
     LargerThanSegment { size_bytes: usize, segment_bytes: u32 },
     #[error("a batch has leader epoch {received}, and the log has reached {latest}")]

@@ -20,8 +20,6 @@ use crate::net::{Admitted, ConnectionId, Gate};
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 impl Door {
-    /// As in Kafka, a listener that is kept for followers is exempt from `max.connections`, or clients could stop
-    /// replication.
     pub(crate) async fn accept(
         self: Arc<Self>,
         listener: Arc<config::Listener>,
@@ -41,6 +39,14 @@ impl Door {
         }
     }
 
+    async fn pass(&self, gate: &Gate, socket: Box<dyn Socket>, porch: &Porch<'_>) -> Option<Admitted> {
+        if gate.is_open() {
+            return gate.pass(socket, Some(porch)).await;
+        }
+        let (socket, _handshake) = self.handshakes.count(socket);
+        gate.pass(socket, Some(porch)).await
+    }
+
     fn admit(
         self: &Arc<Self>,
         listener: &Arc<config::Listener>,
@@ -51,11 +57,13 @@ impl Door {
         let (local, remote) = (socket.local_address()?, socket.remote_address()?);
         let config =
             self.broker.get().map_or_else(|| self.config.clone(), |broker| broker.replicas.view().config.clone());
-        let max = config.get(keys::MAX_CONNECTIONS) as usize;
-        if !is_for_followers && self.stats.connections.load(Ordering::Relaxed) >= max {
-            warn!("closing the connection from {remote}: max.connections is {max}");
-            return Ok(());
-        }
+        let seat = match self.seats.take(remote.ip(), is_for_followers, &config) {
+            Ok(seat) => seat,
+            Err(limit) => {
+                warn!("closing the connection from {remote}: {limit}");
+                return Ok(());
+            }
+        };
         if let Some(stream) = socket.as_tcp().map(socket2::SockRef::from) {
             let size = |key| usize::try_from(config.get::<i32>(key)).ok();
             size(keys::SOCKET_SEND_BUFFER_BYTES).map(|bytes| stream.set_send_buffer_size(bytes)).transpose()?;
@@ -67,7 +75,7 @@ impl Door {
         self.stats.connections.fetch_add(1, Ordering::Relaxed);
         self.env.spawn(async move {
             let software = Arc::default();
-            let admitted = gate.pass(socket, Some(&Porch { door: &door, software: &software })).await;
+            let admitted = door.pass(&gate, socket, &Porch { door: &door, software: &software }).await;
             if let Some(Admitted { socket, principal, session }) = admitted {
                 let session = session.map(|session| Arc::new(session.into()));
                 let caller = door.authorizer.clone().map(|it| Caller::new(it, principal.as_str(), local, remote));
@@ -79,6 +87,7 @@ impl Door {
                 }
             }
             door.stats.connections.fetch_sub(1, Ordering::Relaxed);
+            drop(seat);
         });
         Ok(())
     }

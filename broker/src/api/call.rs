@@ -26,6 +26,7 @@ pub(crate) struct Broker {
     pub node: NodeConfig,
     pub quorum: Quorum,
     pub controller: ControllerLink,
+    pub checker: super::Checker,
     pub replicas: Arc<Replicas>,
     pub groups: Arc<Groups>,
     pub transactions: Arc<Transactions>,

@@ -1,30 +1,27 @@
 //! One client connection. Its requests are handled in order, and only their waits overlap.
 
-use std::collections::VecDeque;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, ready};
-use futures_util::{FutureExt, poll};
+use futures_util::poll;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::{debug, warn};
 
 use super::call::Peer;
 use super::dispatch::dispatch;
 use super::door::Door;
-use super::encode::{Encoder, Outcome};
+use super::encode::Outcome;
 use super::fault_rules::Hold;
+use super::pending::Pending;
 use crate::config::keys;
 use crate::env::Socket;
-use crate::net::{ClosedBy, Inbox, Outbox};
+use crate::net::{Account, ClosedBy, Inbox, Loan, Outbox, Wait};
 
-/// With this many replies outstanding, further requests wait their turn.
-const MAX_PENDING_REPLIES: usize = 256;
-/// The same for those that are built and stuck behind one that is not, since each can be as large as a fetch.
-const MAX_BUILT_REPLIES: usize = 8;
+/// What a client that does not read is taken to hold in the buffers of the kernel and of TLS.
+const BLOCKED_BYTES: usize = 256 << 10;
 /// A connection that is quiet for this long gives up its buffers.
 const REST_AFTER: Duration = Duration::from_secs(1);
 
@@ -34,37 +31,41 @@ pub(super) struct Connection {
     socket: Box<dyn Socket>,
     inbox: Inbox,
     outbox: Outbox,
+    outbox_loan: Loan,
+    account: Arc<Account>,
     pending: Pending,
     hold: Option<Hold>,
     max_idle: Duration,
-}
-
-/// Replies that are not ready, or are behind one that is not.
-#[derive(Default)]
-struct Pending {
-    /// The oldest is first. Each says whether it was built when it came.
-    replies: VecDeque<(BoxFuture<'static, Encoder>, bool)>,
-    built: usize,
 }
 
 enum End {
     /// The client closed the connection, or it broke.
     Gone(Option<io::Error>),
     Idle,
+    /// Others need its memory.
+    Evicted,
     Refused(String),
 }
 
 impl Connection {
     pub(super) fn new(door: Arc<Door>, peer: Peer, socket: Box<dyn Socket>) -> Self {
         let config = &door.config;
-        let inbox = Inbox::new(config.get(keys::SOCKET_REQUEST_MAX_BYTES) as usize, door.budget.clone());
+        let account = door.budget.open();
+        let inbox = Inbox::new(config.get(keys::SOCKET_REQUEST_MAX_BYTES) as usize, account.clone());
+        let (outbox, outbox_loan, pending) = (Outbox::default(), account.lend(0), Pending::new(account.clone()));
         let max_idle_ms = u64::try_from(config.get(keys::CONNECTIONS_MAX_IDLE_MS));
         let max_idle = max_idle_ms.map_or(Duration::MAX, Duration::from_millis);
-        Self { door, peer, socket, inbox, outbox: Outbox::default(), pending: Pending::default(), hold: None, max_idle }
+        Self { door, peer, socket, inbox, outbox, outbox_loan, account, pending, hold: None, max_idle }
     }
 
     pub(super) async fn serve(mut self) -> ClosedBy {
-        let Err(end) = self.converse().await;
+        let holder = self.account.holder.clone();
+        // That happens only while it waits, so no handler is cut short.
+        let end = tokio::select! {
+            biased;
+            () = holder.evicted() => End::Evicted,
+            Err(end) = self.converse() => end,
+        };
         let remote = self.peer.remote;
         match end {
             End::Gone(cause) => {
@@ -72,6 +73,11 @@ impl Connection {
                 return ClosedBy::Client;
             }
             End::Idle => debug!("closing the connection from {remote}, which is past connections.max.idle.ms"),
+            End::Evicted => {
+                warn!("closing the connection from {remote}: it is slow, and others need the memory that it holds");
+                // A reset frees the kernel's buffers too.
+                _ = self.socket.as_tcp().map(|stream| socket2::SockRef::from(stream).set_linger(Some(Duration::ZERO)));
+            }
             End::Refused(reason) => warn!("closing the connection from {remote}: {reason}"),
         }
         ClosedBy::Broker
@@ -82,29 +88,33 @@ impl Connection {
         let mut alarm = pin!(sleep(REST_AFTER.min(self.max_idle)));
         let (mut last_active, mut resting) = (Instant::now(), false);
         loop {
+            self.resume()?;
             if let Err(end) = self.handle_requests().await {
                 return Err(self.answer_earlier_requests(end).await);
             }
+            self.inbox.settle();
             self.send_ready_replies().await?;
             if let Some(Hold::Closing(reason)) = &self.hold
-                && self.pending.replies.is_empty()
+                && self.pending.is_empty()
             {
                 return Err(End::Refused(reason.clone()));
             }
             if self.takes_requests() && self.inbox.has_frame() {
                 continue;
             }
+            self.begin_wait();
             tokio::select! {
                 biased;
                 encoder = self.pending.oldest() => encoder(&mut self.outbox),
                 () = Hold::lapse(&mut self.hold) => {}
                 read = self.inbox.fill(&mut self.socket), if self.inbox.has_room() => match read {
+                    Err(cause) if cause.kind() == io::ErrorKind::OutOfMemory => return Err(End::Refused(cause.to_string())),
                     Ok(0) | Err(_) => return Err(End::Gone(read.err())),
                     Ok(_) => {}
                 },
                 () = &mut alarm => {
                     let quiet = last_active.elapsed();
-                    if quiet >= self.max_idle && self.pending.replies.is_empty() {
+                    if quiet >= self.max_idle && self.pending.is_empty() {
                         return Err(End::Idle);
                     }
                     resting = quiet >= REST_AFTER;
@@ -124,35 +134,59 @@ impl Connection {
         }
     }
 
+    /// Tells the budget whether there is anything to gain from closing the connection.
+    fn begin_wait(&self) {
+        let holder = &self.account.holder;
+        if !self.inbox.is_light() && !self.inbox.has_frame() {
+            holder.wait_for(Wait::Socket);
+        } else if !self.inbox.is_light() || !self.pending.is_light() {
+            holder.wait_for(Wait::Broker);
+        } else {
+            holder.caught_up();
+        }
+    }
+
+    fn resume(&self) -> Result<(), End> {
+        if self.account.holder.resume() { Ok(()) } else { Err(End::Evicted) }
+    }
+
     fn takes_requests(&self) -> bool {
         self.pending.has_room() && self.hold.is_none()
     }
 
     async fn handle_requests(&mut self) -> Result<(), End> {
-        let mut in_flight = self.pending.replies.len();
+        let mut in_flight = self.pending.len();
         while self.takes_requests() && !self.outbox.is_full() && !self.peer.mute.begin(&mut self.hold) {
+            if self.account.is_at_brink() && self.inbox.has_frame() {
+                if !self.outbox.writer.as_bytes().is_empty() {
+                    break;
+                }
+                Box::pin(self.account.room_for_small()).await;
+            }
             let Some(frame) = self.inbox.take_frame().map_err(|cause| End::Refused(cause.to_string()))? else { break };
-            let outcome = dispatch(&self.door, &self.peer, frame, in_flight + 1, &mut self.hold).await;
+            let outcome =
+                dispatch(&self.door, &self.peer, frame, in_flight + 1, &mut self.hold, &mut self.pending).await;
+            self.account.holder.caught_up();
             in_flight += usize::from(!matches!(outcome, Outcome::None));
             let encoder = match outcome {
                 Outcome::Now(encoder) => encoder,
                 Outcome::Later(mut reply) => match poll!(&mut reply) {
                     Poll::Ready(encoder) => encoder,
                     Poll::Pending => {
-                        self.pending.replies.push_back((reply, false));
+                        self.pending.push(reply);
                         continue;
                     }
                 },
                 Outcome::None => continue,
                 Outcome::Close(reason) => return Err(End::Refused(reason)),
             };
-            if self.pending.replies.is_empty() {
+            if self.pending.is_empty() {
                 encoder(&mut self.outbox);
             } else {
-                self.pending.replies.push_back((ready(encoder).boxed(), true));
-                self.pending.built += 1;
+                self.pending.push_built(encoder);
             }
         }
+        self.pending.handling(0);
         Ok(())
     }
 
@@ -162,8 +196,24 @@ impl Connection {
         {
             encoder(&mut self.outbox);
         }
-        // The timer starts only if the client makes the write wait.
-        match timeout(self.max_idle, self.outbox.flush(&mut *self.socket, &self.door.env.threads)).await {
+        let (held_bytes, holder) = (self.outbox.held_bytes(), &self.account.holder);
+        let flushed = {
+            let mut flush = pin!(self.outbox.flush(&mut *self.socket, &self.door.env.threads, holder));
+            match poll!(&mut flush) {
+                Poll::Ready(flushed) => Ok(flushed),
+                Poll::Pending => {
+                    self.outbox_loan.set(held_bytes + BLOCKED_BYTES);
+                    holder.wait_for(Wait::Socket);
+                    timeout(self.max_idle, flush).await
+                }
+            }
+        };
+        self.resume()?;
+        if self.account.is_tight() {
+            self.outbox = Outbox::default();
+        }
+        self.outbox_loan.set(self.outbox.held_bytes());
+        match flushed {
             Ok(Ok(())) => Ok(()),
             Ok(Err(cause)) if cause.kind() == io::ErrorKind::UnexpectedEof => Err(End::Refused(cause.to_string())),
             Ok(Err(cause)) => Err(End::Gone(Some(cause))),
@@ -175,20 +225,5 @@ impl Connection {
     async fn answer_earlier_requests(&mut self, end: End) -> End {
         let _ = self.send_ready_replies().await;
         end
-    }
-}
-
-impl Pending {
-    fn has_room(&self) -> bool {
-        self.replies.len() < MAX_PENDING_REPLIES && self.built < MAX_BUILT_REPLIES
-    }
-
-    /// Takes the oldest reply out of the queue once it is ready. Cancelling this loses nothing.
-    async fn oldest(&mut self) -> Encoder {
-        let Some((reply, was_built)) = self.replies.front_mut() else { return std::future::pending().await };
-        let encoder = reply.await;
-        self.built -= usize::from(*was_built);
-        self.replies.pop_front();
-        encoder
     }
 }

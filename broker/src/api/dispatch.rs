@@ -13,6 +13,7 @@ use super::call::Peer;
 use super::encode::{Outcome, encode};
 use super::fault_rules::{Hold, carry_out};
 use super::measure::Stopwatch;
+use super::pending::Pending;
 use super::stages::Handling;
 use super::{Call, Door, api_versions, table};
 use crate::stats::Ending;
@@ -23,6 +24,7 @@ pub(super) async fn dispatch(
     frame: Bytes,
     in_flight: usize,
     hold: &mut Option<Hold>,
+    pending: &mut Pending,
 ) -> Outcome {
     if let Some(session) = &peer.session
         && let Some(outcome) = renew(Porch { door, software: &peer.software }, session, &frame, hold).await
@@ -30,6 +32,8 @@ pub(super) async fn dispatch(
         return outcome;
     }
     let mut reader = Reader::sharing(&frame);
+    reader.limit_memory(door.max_decoded_bytes);
+    let allowed_bytes = reader.memory_left_bytes();
     let RequestHeader { key, version, correlation_id, client_id } = match RequestHeader::read(&mut reader) {
         Ok(header) => header,
         Err(cause) => return Outcome::Close(format!("a request's header is malformed: {cause}")),
@@ -49,7 +53,7 @@ pub(super) async fn dispatch(
         return Outcome::Close(format!("{}, and only {first} to {last} are supported", describe()));
     }
     if !door.broker.initialized() && key == ApiVersionsRequest::KEY {
-        let request = read_request(version, &mut Reader::new(reader.rest()));
+        let request = read_request(version, &mut reader.clone());
         if let Some(response) =
             request.ok().and_then(|request| api_versions::while_starting(door, peer, version, &request))
         {
@@ -61,7 +65,10 @@ pub(super) async fn dispatch(
     let call = Call { broker, peer, version, client_id: &client_id, began, in_flight, view: broker.replicas.view() };
     let stopwatch = Stopwatch { stats: broker.stats.clone(), api, started: began };
     let (outcome, verdict) = match (api.serve)(door, &call, correlation_id, &mut reader) {
-        Ok(Handling { outcome, verdict }) => (outcome.await, verdict),
+        Ok(Handling { outcome, verdict }) => {
+            pending.handling(allowed_bytes - reader.memory_left_bytes());
+            (outcome.await, verdict)
+        }
         Err(cause) => (Outcome::Close(format!("{}, which is malformed: {cause}", describe())), None),
     };
     match verdict {

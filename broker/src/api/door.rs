@@ -7,16 +7,23 @@ use klamm_protocol::Uuid;
 use tokio::sync::SetOnce;
 
 use super::Broker;
+use super::seats::Seats;
 use super::trace::Filter;
 use crate::access::Authorizer;
 use crate::config::{BrokerConfig, NodeConfig, keys};
 use crate::env::Env;
 use crate::faults::Faults;
-use crate::net::Budget;
+use crate::net::{Allowance, Budget};
 use crate::stats::Stats;
 
-/// For the large frames of all connections together, unless `queued.max.request.bytes` says otherwise.
-const DEFAULT_BUDGET_BYTES: usize = 256 << 20;
+/// The node's memory is divided by these: for the budget unless `queued.max.request.bytes` says otherwise, for what all
+/// but huge frames may take beyond it, for one decoded request, and for long handshakes.
+const BUDGET_DIVISOR: usize = 8;
+const HEADROOM_DIVISOR: usize = 4;
+const DECODED_DIVISOR: usize = 16;
+const HANDSHAKES_DIVISOR: usize = 32;
+/// Half of it can go to buffers that busy connections merely keep.
+const MAX_DEFAULT_BUDGET_BYTES: usize = 1 << 30;
 
 pub(crate) struct Door {
     /// Tells this run of the node from every other.
@@ -30,6 +37,9 @@ pub(crate) struct Door {
     pub(super) broker: SetOnce<Arc<Broker>>,
     pub(super) trace: Option<Arc<Filter>>,
     pub(super) budget: Budget,
+    pub(super) max_decoded_bytes: usize,
+    pub(super) seats: Seats,
+    pub(super) handshakes: Allowance,
     pub(super) next_id: AtomicU64,
 }
 
@@ -40,10 +50,30 @@ impl Door {
         let trace = (!trace.is_empty()).then(|| Filter::parse(&trace).map(Arc::new)).transpose();
         let trace = trace.map_err(|reason| format!("bad filter in --trace ({}): {reason}", keys::TRACE.name()))?;
         let configured = usize::try_from(config.get(keys::QUEUED_MAX_REQUEST_BYTES)).ok();
-        let budget = Budget::new(configured.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_BUDGET_BYTES));
+        let by_default = (env.memory_bytes / BUDGET_DIVISOR).min(MAX_DEFAULT_BUDGET_BYTES);
+        let budget = Budget::new(
+            configured.filter(|&bytes| bytes > 0).unwrap_or(by_default),
+            env.memory_bytes / HEADROOM_DIVISOR,
+        );
+        let (max_decoded_bytes, seats) = (env.memory_bytes / DECODED_DIVISOR, Seats::new(&env));
         let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config, env.clock.now())));
+        let handshakes = Allowance::new(env.memory_bytes / HANDSHAKES_DIVISOR);
         let (broker, next_id) = (SetOnce::new(), 0.into());
-        Ok(Arc::new(Self { incarnation, stats, faults, env, config, authorizer, broker, trace, budget, next_id }))
+        Ok(Arc::new(Self {
+            incarnation,
+            stats,
+            faults,
+            env,
+            config,
+            authorizer,
+            broker,
+            trace,
+            budget,
+            max_decoded_bytes,
+            seats,
+            handshakes,
+            next_id,
+        }))
     }
 
     /// Lets the requests in that have waited, and all later ones.

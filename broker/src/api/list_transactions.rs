@@ -11,7 +11,11 @@ use crate::pattern::Pattern;
 pub(super) async fn handle(call: &Call<'_>, request: ListTransactionsRequest) -> Reply<ListTransactionsResponse> {
     let failure = |error_code| ListTransactionsResponse { error_code, ..Default::default() };
     let pattern = request.transactional_id_pattern.filter(|pattern| !pattern.is_empty());
-    let Ok(ids) = pattern.as_deref().map(Pattern::compile).transpose() else {
+    let compiled = match pattern {
+        Some(source) => call.broker.checker.in_turn(move || Pattern::compile(&source)).await.map(Some),
+        None => Ok(None),
+    };
+    let Ok(ids) = compiled else {
         return failure(ErrorCode::INVALID_REGULAR_EXPRESSION).into();
     };
     let filter = Filter {

@@ -12,6 +12,7 @@ mod http;
 mod output;
 mod pair;
 mod process;
+mod repeats;
 mod serve;
 mod status;
 

@@ -9,6 +9,8 @@ use tracing::{Level, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::repeats::Repeats;
+
 /// Runs `work` on this thread.
 pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -20,7 +22,7 @@ pub(super) fn log_to_stderr() {
     let ours = Targets::new().with_target("klamm", Level::INFO);
     // Reporting a failed write to standard error, on standard error, would panic.
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
-    tracing_subscriber::registry().with(lines).with(ours).init();
+    tracing_subscriber::registry().with(lines).with(ours).with(Repeats::default()).init();
 }
 
 /// Shells often start with a soft limit of 1,024, far below what the hard limit allows.

@@ -172,6 +172,8 @@ settings! {
     /// Which requests are logged with their replies: `all`, or those that meet [conditions](rules.md#tracing).
     TRACE: Vec<String> = fixed("klamm.trace").default("");
 
+    /// The memory that a node's [limits](limits.md) follow from. Unset, it is what the process may use.
+    MEMORY_BYTES: Option<i64> = fixed("klamm.memory.bytes").at_least(16 << 20);
     /// The largest request. A larger one closes its connection.
     SOCKET_REQUEST_MAX_BYTES: i32 = fixed("socket.request.max.bytes").default("104857600").at_least(1);
     /// Each connection's send buffer; -1 leaves it to the kernel.
@@ -179,12 +181,19 @@ settings! {
     /// Each connection's receive buffer; -1 leaves it to the kernel.
     SOCKET_RECEIVE_BUFFER_BYTES: i32 =
         fixed("socket.receive.buffer.bytes").default("102400").friendly("-1").at_least(-1);
-    /// Memory for large requests that are being read, over all connections; -1 leaves it to klamm.
+    /// The [budget](limits.md#bytes-in-flight) for requests and replies, over all connections; -1 leaves it to klamm.
     QUEUED_MAX_REQUEST_BYTES: i64 = fixed("queued.max.request.bytes").default("-1");
     /// A connection that is idle for this long is closed; -1 means never.
     CONNECTIONS_MAX_IDLE_MS: i64 = fixed("connections.max.idle.ms").default("600000");
     /// The most connections at a time. Of several listeners, `inter.broker.listener.name` is exempt.
     MAX_CONNECTIONS: i32 = dynamic("max.connections").default(INT_MAX).at_least(0);
+    /// The most connections from one address.
+    MAX_CONNECTIONS_PER_IP: i32 = dynamic("max.connections.per.ip").default(INT_MAX).at_least(0);
+    /// Addresses with a limit of their own. Of host names, only `localhost` matches.
+    MAX_CONNECTIONS_PER_IP_OVERRIDES: String =
+        dynamic("max.connections.per.ip.overrides").default("").check(Check::ConnectionCounts);
+    /// The most that a producer's batch may decompress to.
+    MAX_DECOMPRESSED_BATCH_BYTES: i32 = fixed("klamm.max.decompressed.batch.bytes").default("134217728").at_least(1);
     /// The most record bytes in one Fetch reply, a first larger batch aside.
     FETCH_MAX_BYTES: i32 = fixed("fetch.max.bytes").default("57671680").at_least(1024);
     /// The windows over which a client's rate is measured for its quota.

@@ -16,6 +16,7 @@ mod error;
 mod http_security;
 mod inert;
 pub(crate) mod keys;
+mod limits;
 mod listeners;
 mod node;
 mod notices;

@@ -26,6 +26,7 @@ pub(super) enum Check {
     OneOf(&'static [&'static str]),
     GzipLevel,
     ThrottledReplicas,
+    ConnectionCounts,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -150,6 +151,9 @@ impl Check {
             }
             (Self::GzipLevel, Value::Integer(level)) if !matches!(level, -1 | 1..=9) => {
                 Some("Value must be between 1 and 9 or equal to -1".into())
+            }
+            (Self::ConnectionCounts, Value::Text(text)) if super::limits::connection_counts(text).is_none() => {
+                Some("Each item must be a host and a number of connections, as in 127.0.0.1:200".into())
             }
             (Self::OneOf(choices), Value::Text(text)) if !choices.contains(&text.as_str()) => {
                 Some(format!("String must be one of: {}", choices.join(", ")))

@@ -10,11 +10,10 @@ use klamm_protocol::Timestamp;
 use klamm_raft::env::{Clock, Lane, Random, Threads};
 use klamm_storage::disk::{OsDisk, RevocableDisk};
 use rand::RngCore;
-use rustix::process::{Resource, getrlimit};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use super::Env;
 use super::tcp::Tcp;
+use super::{Env, shares};
 
 /// Enough to keep a disk's queue full with syncs and cold reads.
 const MAX_BLOCKING_THREADS: usize = 64;
@@ -42,7 +41,9 @@ impl Host {
             clock: Arc::new(System),
             random: Arc::new(System),
             threads: Arc::new(Lanes { requests: requests.handle().clone(), quorum: quorum.handle().clone() }),
-            max_open_files: max_open_files(nodes),
+            max_open_files: shares::open_files(nodes),
+            max_sockets: shares::sockets(nodes),
+            memory_bytes: shares::memory_bytes(nodes),
         };
         Ok(Self { env, disk, requests, quorum, pause: RefCell::default() })
     }
@@ -80,12 +81,6 @@ impl Drop for Host {
         self.disk.revoke();
         self.resume();
     }
-}
-
-/// Reopening a file costs more than a small append, so logs get many descriptors. Most are left to connections.
-fn max_open_files(nodes: usize) -> usize {
-    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    (limit / 4 / nodes as u64).clamp(16, 65_536) as usize
 }
 
 struct Lanes {

@@ -2,6 +2,7 @@
 
 mod host;
 mod network;
+mod shares;
 mod tcp;
 
 use std::sync::Arc;
@@ -22,6 +23,10 @@ pub struct Env {
     pub threads: Arc<dyn Threads>,
     /// The node's share of the process's descriptors, for its logs.
     pub max_open_files: usize,
+    /// The same for its clients.
+    pub max_sockets: usize,
+    /// The node's share of the process's memory, from which its limits follow.
+    pub memory_bytes: usize,
 }
 
 impl Env {

@@ -1,5 +1,6 @@
 //! Opens the HTTP and HTTPS ports and serves their connections, within bounds on their number and their time.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +12,10 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use parking_lot::Mutex;
 use tokio::io::AsyncWriteExt;
-use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::task::AbortHandle;
+use tokio::time::{Instant, sleep, timeout};
 use tracing::{info, warn};
 
 use super::access::{Policed, Policy, Visitor};
@@ -25,6 +27,8 @@ use crate::env::{Listener, Socket, Tcp};
 use crate::net::{BindError, Gate, Principal, bind};
 
 const MAX_CONNECTIONS: usize = 64;
+/// At the limit, the oldest connection gives way to a new one once it has had this long.
+const TURN: Duration = Duration::from_secs(1);
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(300);
@@ -56,7 +60,24 @@ pub(crate) struct HttpServer {
 #[derive(Clone)]
 struct Site {
     router: Router,
-    slots: Arc<Semaphore>,
+    slots: Arc<Slots>,
+}
+
+/// The connections that are being served, oldest first.
+#[derive(Default)]
+struct Slots(Mutex<VecDeque<(Instant, AbortHandle)>>);
+
+impl Slots {
+    fn make_room(&self) -> bool {
+        let mut served = self.0.lock();
+        served.retain(|(_, task)| !task.is_finished());
+        if served.len() >= MAX_CONNECTIONS
+            && let Some((_, oldest)) = served.pop_front_if(|(since, _)| since.elapsed() >= TURN)
+        {
+            oldest.abort();
+        }
+        served.len() < MAX_CONNECTIONS
+    }
 }
 
 impl HttpServer {
@@ -70,7 +91,7 @@ impl HttpServer {
         let bound = bound.map_err(HttpError::Http)?;
         let (observed, controlled, policed) = (Observed::default(), Controlled::default(), Policed::default());
         let router = routes::router(observed.clone(), controlled.clone(), policed.clone(), &config.host_names);
-        let site = Site { router, slots: Arc::new(Semaphore::new(MAX_CONNECTIONS)) };
+        let site = Site { router, slots: Arc::default() };
         for listener in bound.listeners {
             tokio::spawn(accept(listener, None, site.clone()));
         }
@@ -122,10 +143,10 @@ async fn accept(listener: Box<dyn Listener>, gate: Option<Arc<Gate>>, Site { rou
                 continue;
             }
         };
-        if let Ok(slot) = slots.clone().try_acquire_owned() {
+        if slots.make_room() {
             let served = timeout(CONNECTION_TIMEOUT, serve(socket, gate.clone(), router.clone()));
             // However a connection ends, its client knows, and there is nothing to mend here.
-            tokio::spawn(async move { drop((served.await, slot)) });
+            slots.0.lock().push_back((Instant::now(), tokio::spawn(served).abort_handle()));
         } else if gate.is_none() {
             // A new socket has room for these bytes, so this does not wait for the client.
             let _ = socket.write_all(BUSY).await;
@@ -136,7 +157,7 @@ async fn accept(listener: Box<dyn Listener>, gate: Option<Arc<Gate>>, Site { rou
 async fn serve(socket: Box<dyn Socket>, gate: Option<Arc<Gate>>, router: Router) -> Option<()> {
     let (local, remote, has_tls) = (socket.local_address().ok()?, socket.remote_address().ok()?, gate.is_some());
     let (socket, principal) = match gate {
-        Some(gate) => gate.pass(socket).await.map(|admitted| (admitted.socket, admitted.principal))?,
+        Some(gate) => gate.pass(socket, None).await.map(|admitted| (admitted.socket, admitted.principal))?,
         None => (socket, Principal::anonymous()),
     };
     let (visitor, router) = (Visitor { local, remote, has_tls, principal }, TowerToHyperService::new(router));

@@ -1,46 +1,292 @@
-//! The memory that the large frames of all connections share.
+//! The memory that the requests and replies of all connections share, and who must give way when it runs short.
+//!
+//! No connection is closed for being slow while no one needs what it holds.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, sleep};
 
-const UNIT_BYTES: usize = 1024;
+use super::holder::{Holder, Wait};
+
+/// Who has fallen this far behind is closed for a huge frame that waits.
+const STALLED: Duration = Duration::from_secs(1);
+/// The same at the ceiling, for any large frame, less the time that this has waited.
+const LAGGING: Duration = Duration::from_millis(100);
+/// How often the first in a line looks for room.
+const LOOK_EVERY: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
-pub(crate) struct Budget {
-    units: Arc<Semaphore>,
-    /// One connection at a time may go past the budget. Otherwise half-read frames could wait for each other for good.
+pub(crate) struct Budget(Arc<Ledger>);
+
+/// Three levels, from the lowest: a huge frame waits at the first, a large one at the second, and any at the third.
+struct Ledger {
+    total_bytes: usize,
+    ceiling_bytes: usize,
+    brink_bytes: usize,
+    used_bytes: AtomicUsize,
+    holders: Mutex<Holders>,
+    next_id: AtomicU64,
+    all_have_left: Notify,
+    /// One huge frame at a time may go past the total. Otherwise half-read ones could wait for each other for good.
     overdraft: Arc<Semaphore>,
-    total_units: usize,
+    /// Only the first in each line looks for room, so that thousands can wait at no cost.
+    huge_line: tokio::sync::Mutex<()>,
+    large_line: tokio::sync::Mutex<()>,
+    small_line: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Holders {
+    all: BTreeMap<u64, Arc<Holder>>,
+    /// Those that were told to close, and have yet to pay back.
+    leaving: usize,
 }
 
 /// What one connection has drawn. Dropping it pays it back.
-#[derive(Default)]
-pub(super) struct Loan {
-    units: Vec<OwnedSemaphorePermit>,
-    overdraft: Option<OwnedSemaphorePermit>,
+pub(crate) struct Account {
+    ledger: Arc<Ledger>,
+    id: u64,
+    pub holder: Arc<Holder>,
 }
 
+/// A part of an account, which ends with whatever holds it.
+pub(crate) struct Loan {
+    account: Arc<Account>,
+    bytes: usize,
+}
+
+/// The right to go past the total.
+pub(super) type Overdraft = OwnedSemaphorePermit;
+
 impl Budget {
-    pub(crate) fn new(bytes: usize) -> Self {
-        let total_units = (bytes / UNIT_BYTES).min(Semaphore::MAX_PERMITS);
-        Self { units: Arc::new(Semaphore::new(total_units)), overdraft: Arc::new(Semaphore::new(1)), total_units }
+    /// All but huge frames may take `headroom_bytes` beyond the total.
+    pub(crate) fn new(total_bytes: usize, headroom_bytes: usize) -> Self {
+        Self(Arc::new(Ledger {
+            total_bytes,
+            ceiling_bytes: total_bytes.saturating_add(headroom_bytes / 4 * 3),
+            brink_bytes: total_bytes.saturating_add(headroom_bytes),
+            used_bytes: 0.into(),
+            holders: Mutex::default(),
+            next_id: 0.into(),
+            all_have_left: Notify::new(),
+            overdraft: Arc::new(Semaphore::new(1)),
+            huge_line: Default::default(),
+            large_line: Default::default(),
+            small_line: Default::default(),
+        }))
     }
 
-    /// Adds `bytes` to a loan, once there is room.
-    pub(super) async fn draw(&self, loan: &mut Loan, bytes: usize) {
-        if loan.overdraft.is_some() {
-            return;
-        }
-        tokio::select! {
-            biased;
-            units = self.units.clone().acquire_many_owned(bytes.div_ceil(UNIT_BYTES) as u32) => loan.units.extend(units),
-            overdraft = self.overdraft.clone().acquire_owned() => loan.overdraft = overdraft.ok(),
+    pub(crate) fn unlimited() -> Self {
+        Self::new(usize::MAX, 0)
+    }
+
+    pub(crate) fn open(&self) -> Arc<Account> {
+        let (id, holder) = (self.0.next_id.fetch_add(1, Relaxed), Arc::new(Holder::new()));
+        self.0.holders.lock().all.insert(id, holder.clone());
+        Arc::new(Account { ledger: self.0.clone(), id, holder })
+    }
+}
+
+impl Account {
+    /// This never waits: it counts memory that is taken already.
+    pub(crate) fn lend(self: &Arc<Self>, bytes: usize) -> Loan {
+        let mut loan = Loan { account: self.clone(), bytes: 0 };
+        loan.set(bytes);
+        loan
+    }
+
+    /// Whether connections should keep no buffer for the next request or reply.
+    pub(crate) fn is_tight(&self) -> bool {
+        self.ledger.used() > self.ledger.total_bytes / 2
+    }
+
+    pub(crate) fn is_at_brink(&self) -> bool {
+        self.ledger.used() > self.ledger.brink_bytes
+    }
+
+    /// Waits only for others to be closed. Memory that the broker itself is working on holds up no small request.
+    pub(crate) async fn room_for_small(&self) {
+        let ledger = &*self.ledger;
+        if self.is_at_brink() {
+            let _first = ledger.small_line.lock().await;
+            while self.is_at_brink() && ledger.make_way(ledger.brink_bytes, Duration::ZERO).await {}
         }
     }
 
-    /// Whether a connection should pay its loan back between frames, and not keep its buffer for the next.
-    pub(super) fn recalls(&self, loan: &Loan) -> bool {
-        loan.overdraft.is_some() || !loan.units.is_empty() && self.units.available_permits() < self.total_units / 2
+    pub(super) async fn room_for_large(&self) {
+        let ledger = &*self.ledger;
+        if ledger.used() > ledger.ceiling_bytes {
+            let _queued = self.holder.queue();
+            let came = Instant::now();
+            let _first = ledger.large_line.lock().await;
+            while ledger.used() > ledger.ceiling_bytes {
+                if !ledger.make_way(ledger.ceiling_bytes, LAGGING.saturating_sub(came.elapsed())).await {
+                    sleep(LOOK_EVERY).await;
+                }
+            }
+        }
+    }
+
+    /// Waits until `bytes` more fit the total, or else gives the overdraft.
+    pub(super) async fn room_for_huge(&self, bytes: usize) -> Option<Overdraft> {
+        let ledger = &*self.ledger;
+        let fits = || ledger.used().saturating_add(bytes) <= ledger.total_bytes;
+        if fits() {
+            return None;
+        }
+        let _queued = self.holder.queue();
+        let _first = ledger.huge_line.lock().await;
+        while !fits() {
+            if let Ok(overdraft) = ledger.overdraft.clone().try_acquire_owned() {
+                return Some(overdraft);
+            }
+            ledger.close_stalled();
+            sleep(LOOK_EVERY).await;
+        }
+        None
+    }
+}
+
+impl Ledger {
+    fn used(&self) -> usize {
+        self.used_bytes.load(Relaxed)
+    }
+
+    fn close_stalled(&self) {
+        let Holders { all, leaving } = &mut *self.holders.lock();
+        let is_stalled =
+            |holder: &Holder| holder.lag().is_some_and(|(wait, lag)| wait == Wait::Socket && lag >= STALLED);
+        *leaving += all.values().filter(|holder| is_stalled(holder) && holder.evict()).count();
+    }
+
+    /// Closes connections until somewhat less than `level_bytes` is used, and gives whether there were any.
+    async fn make_way(&self, level_bytes: usize, min_lag: Duration) -> bool {
+        let left = pin!(self.all_have_left.notified());
+        let are_leaving = self.close_worst(level_bytes - level_bytes / 16, min_lag);
+        if are_leaving {
+            left.await;
+        }
+        are_leaving
+    }
+
+    /// The worst is the one whose memory, times its lag, is most.
+    fn close_worst(&self, goal_bytes: usize, min_lag: Duration) -> bool {
+        let Holders { all, leaving } = &mut *self.holders.lock();
+        if *leaving > 0 {
+            return true;
+        }
+        let cost = |holder: &Holder| {
+            let (_, lag) = holder.lag().filter(|&(_, lag)| lag >= min_lag)?;
+            Some(holder.bytes.load(Relaxed) as u128 * (lag.as_millis() + 1))
+        };
+        let mut waiting: Vec<_> = all.values().filter_map(|holder| Some((cost(holder)?, holder))).collect();
+        waiting.sort_by_key(|&(cost, _)| Reverse(cost));
+        let mut excess_bytes = self.used().saturating_sub(goal_bytes);
+        for (_, holder) in waiting {
+            if excess_bytes > 0 && holder.evict() {
+                excess_bytes = excess_bytes.saturating_sub(holder.bytes.load(Relaxed));
+                *leaving += 1;
+            }
+        }
+        *leaving > 0
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        let mut holders = self.ledger.holders.lock();
+        holders.all.remove(&self.id);
+        if self.holder.is_evicted() {
+            holders.leaving -= 1;
+            if holders.leaving == 0 {
+                self.ledger.all_have_left.notify_waiters();
+            }
+        }
+    }
+}
+
+impl Loan {
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn set(&mut self, bytes: usize) {
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
+        if change != 0 {
+            self.account.holder.bytes.fetch_add(change, Relaxed);
+            self.account.ledger.used_bytes.fetch_add(change, Relaxed);
+        }
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use tokio::task::JoinHandle;
+
+    use super::*;
+
+    /// A connection that holds `bytes`, and ends when it is told to.
+    fn waiting(budget: &Budget, bytes: usize, wait: Wait) -> (Arc<Holder>, JoinHandle<()>) {
+        let account = budget.open();
+        let (holder, loan) = (account.holder.clone(), account.lend(bytes));
+        holder.wait_for(wait);
+        (holder, tokio::spawn(async move { account.holder.evicted().map(|()| drop(loan)).await }))
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn at_the_ceiling_the_worst_go_and_no_more_than_must() {
+        let budget = Budget::new(1000, 4000);
+        let holders = [100, 1500, 3000].map(|bytes| waiting(&budget, bytes, Wait::Socket).0);
+        sleep(Duration::from_secs(3)).await;
+        holders[2].moved(10 << 20);
+        budget.open().room_for_large().await;
+        assert_eq!(holders.map(|holder| holder.is_evicted()), [false, true, false]);
+        assert_eq!(budget.0.used(), 3100);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_trickle_does_not_count_as_keeping_up() {
+        let budget = Budget::new(0, 0);
+        let (holder, _) = waiting(&budget, 100, Wait::Socket);
+        for _ in 0..100 {
+            sleep(Duration::from_millis(10)).await;
+            holder.moved(1);
+        }
+        assert!(holder.lag().is_some_and(|(_, lag)| lag > STALLED / 10 * 9));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_huge_frame_closes_the_stalled_but_no_long_poll() {
+        let budget = Budget::new(1000, 1 << 20);
+        let [stalled, polling] = [Wait::Socket, Wait::Broker].map(|wait| waiting(&budget, 500, wait).0);
+        let _overdraft = budget.open().room_for_huge(1).await.unwrap();
+        assert!(budget.open().room_for_huge(500).await.is_none());
+        assert_eq!([stalled, polling].map(|holder| holder.is_evicted()), [true, false]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn work_in_progress_holds_up_large_frames_only() {
+        let budget = Budget::new(0, 100);
+        let (busy, other) = (budget.open().lend(1000), budget.open());
+        other.room_for_small().await;
+        let mut large = pin!(other.room_for_large());
+        assert!(tokio::time::timeout(10 * STALLED, &mut large).await.is_err());
+        drop(busy);
+        large.await;
     }
 }

@@ -43,7 +43,7 @@ impl Client {
         let (socket, write_half) = tokio::io::split(socket);
         let unsent = Unsent { socket: write_half, writer: Writer::new(), written_bytes: 0 };
         // A reply is as large as its request allowed, so it needs no budget.
-        let inbox = Inbox::new(i32::MAX as usize, Budget::new(usize::MAX));
+        let inbox = Inbox::new(i32::MAX as usize, Budget::unlimited().open());
         Ok(Self { id, max_versions: BTreeMap::new(), unsent, socket, inbox, sent: 0, received: 0, renewal })
     }
 

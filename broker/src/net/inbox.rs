@@ -1,16 +1,26 @@
 //! Cutting a connection's bytes into frames.
 
 use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::time::timeout;
 
-use super::budget::{Budget, Loan};
+use super::budget::{Account, Loan, Overdraft};
+use super::holder::Wait;
 
 /// The int32 before each frame.
 const SIZE_LEN: usize = 4;
-/// Frames that fit a buffer of this size never wait for the budget.
+/// The first buffer while memory is tight. Filling it never waits.
+const STARTER_BYTES: usize = 4 << 10;
+/// The first buffer otherwise. A frame that does not fit it is large.
 const SMALL_BUFFER_BYTES: usize = 64 << 10;
+/// Above what producers send by default. Such frames must leave room for all others.
+const HUGE_FRAME_BYTES: usize = 2 << 20;
+/// By then a client with default settings has given its request up.
+const MAX_WAIT_FOR_MEMORY: Duration = Duration::from_secs(30);
 /// A full buffer grows this much at most, so that memory follows the bytes that arrive, and not a frame's claim.
 const GROWTH: usize = 4;
 /// With less room than this at the buffer's end, moving a partial frame to the front is cheaper than a short read.
@@ -35,16 +45,19 @@ fn stranger(claimed: i32) -> &'static str {
 
 pub(crate) struct Inbox {
     buffer: BytesMut,
-    /// The size of the allocation behind `buffer`, part of which frames that were handed out may still use.
-    allocated_bytes: usize,
+    /// The allocation behind `buffer`, part of which frames that were handed out may still use.
+    allocated: Loan,
     max_frame_bytes: usize,
-    budget: Budget,
-    loan: Loan,
+    account: Arc<Account>,
+    overdraft: Option<Overdraft>,
+    /// That of a frame which was handed out, until it has been handled.
+    spent_overdraft: Option<Overdraft>,
 }
 
 impl Inbox {
-    pub(crate) fn new(max_frame_bytes: usize, budget: Budget) -> Self {
-        Self { buffer: BytesMut::new(), allocated_bytes: 0, max_frame_bytes, budget, loan: Loan::default() }
+    pub(crate) fn new(max_frame_bytes: usize, account: Arc<Account>) -> Self {
+        let (buffer, allocated) = (BytesMut::new(), account.lend(0));
+        Self { buffer, allocated, max_frame_bytes, account, overdraft: None, spent_overdraft: None }
     }
 
     /// The next whole frame, without its size.
@@ -52,10 +65,15 @@ impl Inbox {
         let Some(len) = self.frame_len()?.filter(|&len| len <= self.buffer.len()) else { return Ok(None) };
         let mut frame = self.buffer.split_to(len).freeze();
         frame.advance(SIZE_LEN);
-        if self.budget.recalls(&self.loan) {
-            self.shrink();
+        if self.overdraft.is_some() {
+            self.spent_overdraft = self.overdraft.take();
         }
         Ok(Some(frame))
+    }
+
+    /// Whether it has too little of a request to be worth closing.
+    pub(crate) fn is_light(&self) -> bool {
+        self.buffer.len() < STARTER_BYTES || self.allocated.bytes() == STARTER_BYTES
     }
 
     /// Whether [`Inbox::take_frame`] has a frame or an error to give.
@@ -70,22 +88,43 @@ impl Inbox {
 
     /// Reads once, and gives the number of bytes: 0 at the end of the stream. Cancelling it loses nothing.
     pub(crate) async fn fill(&mut self, socket: &mut (impl AsyncRead + Unpin)) -> io::Result<usize> {
-        if self.allocated_bytes == 0 && self.buffer.is_empty() {
+        if self.allocated.bytes() == 0 {
             // An idle connection waits without a buffer.
             let mut first = [0; SIZE_LEN];
             let len = socket.read(&mut first).await?;
-            self.reallocate(SMALL_BUFFER_BYTES);
+            self.reallocate(if self.account.is_tight() { STARTER_BYTES } else { SMALL_BUFFER_BYTES });
             self.buffer.extend_from_slice(&first[..len]);
             return Ok(len);
         }
-        self.make_room().await;
-        socket.read_buf(&mut self.buffer).await
+        let (len, allocated_bytes) = (self.buffer.len(), self.allocated.bytes());
+        let frame_len = self.frame_len().ok().flatten().unwrap_or(0);
+        if len == allocated_bytes {
+            // Boxed, so that an idle connection does not carry the state of these waits.
+            Box::pin(self.grow(frame_len)).await?;
+        } else if self.buffer.capacity() < frame_len.max(len + MIN_READ_BYTES).min(allocated_bytes)
+            && !self.buffer.try_reclaim(allocated_bytes - len)
+        {
+            self.reallocate(allocated_bytes);
+        }
+        socket.read_buf(&mut self.buffer).await.inspect(|&len| self.account.holder.moved(len))
     }
 
-    /// Gives the buffer up, unless part of a frame is in it.
+    /// To be called once the frames that were handed out have been handled.
+    pub(crate) fn settle(&mut self) {
+        if self.spent_overdraft.take().is_some() || self.account.is_tight() {
+            self.rest();
+        }
+    }
+
+    /// Gives up the room that the bytes at hand do not justify.
     pub(crate) fn rest(&mut self) {
-        if self.buffer.is_empty() {
-            self.shrink();
+        let justified = match self.buffer.len() {
+            0 => 0,
+            ..STARTER_BYTES => STARTER_BYTES,
+            len => len * GROWTH,
+        };
+        if self.allocated.bytes() > justified {
+            self.reallocate(justified);
         }
     }
 
@@ -96,32 +135,33 @@ impl Inbox {
         Ok(Some(SIZE_LEN + size))
     }
 
-    async fn make_room(&mut self) {
-        let (len, frame_len) = (self.buffer.len(), self.frame_len().ok().flatten().unwrap_or(0));
-        if len == self.allocated_bytes {
-            // The slack saves a busy connection from growing again for each frame that is a little larger.
-            let grown = (frame_len.max(len) + MIN_READ_BYTES).min(len * GROWTH);
-            self.budget.draw(&mut self.loan, grown - len).await;
-            self.reallocate(grown);
-        } else if self.buffer.capacity() < frame_len.max(len + MIN_READ_BYTES).min(self.allocated_bytes)
-            && !self.buffer.try_reclaim(self.allocated_bytes - len)
-        {
-            self.reallocate(self.allocated_bytes);
-        }
-    }
-
-    fn shrink(&mut self) {
-        if self.buffer.len() < SMALL_BUFFER_BYTES {
-            self.reallocate(if self.buffer.is_empty() { 0 } else { SMALL_BUFFER_BYTES });
-            self.loan = Loan::default();
-        }
+    async fn grow(&mut self, frame_len: usize) -> io::Result<()> {
+        let len = self.buffer.len();
+        // The slack saves a busy connection from growing again for each frame that is a little larger.
+        let grown = (frame_len.max(len) + MIN_READ_BYTES).min(len * GROWTH);
+        let room = async {
+            if frame_len <= SMALL_BUFFER_BYTES || frame_len <= len {
+                return self.account.room_for_small().await;
+            }
+            if frame_len > HUGE_FRAME_BYTES && self.overdraft.is_none() {
+                self.overdraft = self.account.room_for_huge(grown - len).await;
+            }
+            self.account.room_for_large().await;
+        };
+        timeout(MAX_WAIT_FOR_MEMORY, room).await.map_err(|_| {
+            let reason = format!("a request of {frame_len} bytes finds no room within queued.max.request.bytes");
+            io::Error::new(io::ErrorKind::OutOfMemory, reason)
+        })?;
+        self.reallocate(grown);
+        self.account.holder.wait_for(Wait::Socket);
+        Ok(())
     }
 
     fn reallocate(&mut self, bytes: usize) {
         let mut buffer = BytesMut::with_capacity(bytes);
         buffer.extend_from_slice(&self.buffer);
         self.buffer = buffer;
-        self.allocated_bytes = bytes;
+        self.allocated.set(bytes);
     }
 }
 
@@ -130,6 +170,7 @@ mod tests {
     use futures_util::FutureExt;
 
     use super::*;
+    use crate::net::Budget;
 
     fn frame(len: usize) -> Vec<u8> {
         (len as u32).to_be_bytes().into_iter().chain((0..len).map(|index| index as u8)).collect()
@@ -144,41 +185,50 @@ mod tests {
         frames
     }
 
-    #[test]
-    fn frames_of_any_size_come_out_whole() {
-        let sizes = [0, 10, 65_532, 65_533, 1, 300_000, 40_000, 40_000, 2_000_000, 7];
+    #[tokio::test]
+    async fn frames_of_any_size_come_out_whole() {
+        let sizes = [0, 10, 65_532, 65_533, 1, 300_000, 40_000, 40_000, 3_000_000, 7];
         let stream: Vec<u8> = sizes.into_iter().flat_map(frame).collect();
         for budget_bytes in [0, 1 << 30] {
-            let frames = receive(&mut Inbox::new(1 << 30, Budget::new(budget_bytes)), &mut &stream[..]);
+            let frames = receive(&mut Inbox::new(1 << 30, Budget::new(budget_bytes, 1 << 30).open()), &mut &stream[..]);
             assert!(frames.iter().map(|bytes| bytes.to_vec()).eq(sizes.map(|len| frame(len)[4..].to_vec())));
         }
     }
 
     #[test]
     fn a_claim_takes_no_memory_before_its_bytes_arrive() {
-        let mut inbox = Inbox::new(1 << 30, Budget::new(1 << 30));
+        let mut inbox = Inbox::new(1 << 30, Budget::unlimited().open());
         receive(&mut inbox, &mut &frame(10 << 20)[..1000]);
-        assert_eq!(inbox.allocated_bytes, SMALL_BUFFER_BYTES);
+        assert_eq!(inbox.allocated.bytes(), SMALL_BUFFER_BYTES);
     }
 
-    #[test]
-    fn a_spent_budget_holds_up_large_frames_only() {
-        let budget = Budget::new(0);
-        let [mut stalled, mut large, mut small] = [(); 3].map(|()| Inbox::new(1 << 30, budget.clone()));
-        let large_frame = frame(1 << 20);
-        receive(&mut stalled, &mut &large_frame[..500_000]);
+    #[tokio::test]
+    async fn a_spent_budget_holds_up_huge_frames_only() {
+        let budget = Budget::new(0, 1 << 30);
+        let [mut stalled, mut huge, mut usual] = [(); 3].map(|()| Inbox::new(1 << 30, budget.open()));
+        let huge_frame = frame(3 << 20);
+        receive(&mut stalled, &mut &huge_frame[..500_000]);
 
-        let stream = &mut &large_frame[..];
-        assert_eq!(receive(&mut large, stream).len(), 0);
-        assert_eq!(receive(&mut small, &mut &frame(60_000)[..]).len(), 1);
+        let stream = &mut &huge_frame[..];
+        assert_eq!((receive(&mut huge, stream).len(), huge.allocated.bytes()), (0, STARTER_BYTES));
+        assert_eq!(receive(&mut usual, &mut &frame(1 << 20)[..]).len(), 1);
         drop(stalled);
-        assert_eq!(receive(&mut large, stream).len(), 1);
+        assert_eq!(receive(&mut huge, stream).len(), 1);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_frame_that_finds_no_room_is_refused_in_the_end() {
+        let budget = Budget::new(0, 0);
+        let (_busy, mut inbox, frame) = (budget.open().lend(1), Inbox::new(1 << 30, budget.open()), frame(1 << 20));
+        let stream = &mut &frame[..];
+        receive(&mut inbox, stream);
+        assert_eq!(inbox.fill(stream).await.unwrap_err().kind(), io::ErrorKind::OutOfMemory);
     }
 
     #[test]
     fn sizes_out_of_range_are_refused() {
         for claimed in [-1i32, 101] {
-            let mut inbox = Inbox::new(100, Budget::new(0));
+            let mut inbox = Inbox::new(100, Budget::unlimited().open());
             inbox.fill(&mut &claimed.to_be_bytes()[..]).now_or_never().unwrap().unwrap();
             assert_eq!(inbox.take_frame(), Err(BadFrameSize { claimed, max: 100 }));
         }

@@ -1,11 +1,13 @@
 //! Moving frames over sockets, and reaching the controller.
 
+mod allowance;
 mod bind;
 mod budget;
 mod client;
 mod controller;
 mod dialer;
 mod gate;
+mod holder;
 mod inbox;
 mod outbox;
 mod peers;
@@ -16,12 +18,14 @@ mod sendfile;
 mod tls;
 mod transport;
 
+pub(crate) use allowance::Allowance;
 pub(crate) use bind::{BindError, bind};
-pub(crate) use budget::Budget;
+pub(crate) use budget::{Account, Budget, Loan};
 pub(crate) use client::Client;
 pub(crate) use controller::ControllerLink;
 pub(crate) use dialer::{Dialer, Dialers};
 pub(crate) use gate::{Admitted, Gate};
+pub(crate) use holder::Wait;
 pub(crate) use inbox::Inbox;
 pub(crate) use outbox::Outbox;
 pub(crate) use peers::Peers;

@@ -9,12 +9,15 @@ use klamm_storage::FileRange;
 use klamm_storage::disk::Wait;
 use tokio::io::AsyncWriteExt;
 
+use super::holder::Holder;
 use crate::env::Socket;
 
 /// How much of a file is in memory at once where it has to be copied. More would be mapped and faulted in each time.
 const COPY_BYTES: u64 = 64 << 10;
 /// Replies are gathered up to about this size before they are sent.
 const GATHER_BYTES: usize = 256 << 10;
+/// What an open file counts as in the budget, which thereby bounds the descriptors that unread replies hold.
+const FILE_BYTES: usize = 64 << 10;
 
 /// Frames that wait to be sent together.
 #[derive(Default)]
@@ -29,19 +32,47 @@ impl Outbox {
         self.writer.as_bytes().len() >= GATHER_BYTES || !self.files.is_empty()
     }
 
+    /// The memory that it takes until it is flushed.
+    pub(crate) fn held_bytes(&self) -> usize {
+        let for_copying = if self.files.is_empty() { 0 } else { COPY_BYTES as usize };
+        self.writer.capacity() + self.files.len() * FILE_BYTES + for_copying
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        self.writer.append(other.writer);
+        self.files.extend(other.files);
+    }
+
     /// After a failure the stream is in the middle of a frame, and must be closed.
-    pub(crate) async fn flush(&mut self, socket: &mut dyn Socket, threads: &Arc<dyn Threads>) -> io::Result<()> {
+    pub(crate) async fn flush(
+        &mut self,
+        socket: &mut dyn Socket,
+        threads: &Arc<dyn Threads>,
+        holder: &Holder,
+    ) -> io::Result<()> {
         let (bytes, gaps) = (self.writer.as_bytes(), self.writer.gaps());
         assert!(gaps.iter().map(|gap| gap.len as u64).eq(self.files.iter().map(|file| file.len as u64)));
         let mut sent = 0;
         for (gap, range) in gaps.iter().zip(self.files.drain(..)) {
-            send_with_file(socket, &bytes[sent..gap.position], &range, threads).await?;
+            send_with_file(socket, &bytes[sent..gap.position], &range, threads, holder).await?;
             sent = gap.position;
         }
-        socket.write_all(&bytes[sent..]).await?;
+        send(socket, &bytes[sent..], holder).await?;
         self.writer.clear();
         socket.flush().await
     }
+}
+
+async fn send(socket: &mut dyn Socket, mut bytes: &[u8], holder: &Holder) -> io::Result<()> {
+    while !bytes.is_empty() {
+        let len = socket.write(bytes).await?;
+        if len == 0 {
+            return Err(io::ErrorKind::WriteZero.into());
+        }
+        holder.moved(len);
+        bytes = &bytes[len..];
+    }
+    Ok(())
 }
 
 async fn send_with_file(
@@ -49,13 +80,14 @@ async fn send_with_file(
     head: &[u8],
     range: &FileRange,
     threads: &Arc<dyn Threads>,
+    holder: &Holder,
 ) -> io::Result<()> {
     let positions = range.position..range.position + range.len as u64;
     #[cfg(target_os = "linux")]
     if let (Some(stream), Some(file)) = (socket.as_tcp(), range.file.descriptor()) {
-        return super::sendfile::send(stream, head, file, positions).await;
+        return super::sendfile::send(stream, head, file, positions, holder).await;
     }
-    socket.write_all(head).await?;
+    send(socket, head, holder).await?;
     for position in positions.clone().step_by(COPY_BYTES as usize) {
         let len = COPY_BYTES.min(positions.end - position) as usize;
         let chunk = match range.file.read_bytes(position, len, Wait::Never) {
@@ -65,7 +97,7 @@ async fn send_with_file(
             }
             cached => cached,
         };
-        socket.write_all(&chunk?).await?;
+        send(socket, &chunk?, holder).await?;
     }
     Ok(())
 }
@@ -91,8 +123,10 @@ mod tests {
             let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
             let (mut server, _) = listener.accept().await.unwrap();
             let send = async move {
-                send_with_file(&mut server, b"head", &range(7), &env.threads).await.unwrap();
-                send_with_file(&mut server, b"", &range(2 * COPY_BYTES), &env.threads).await.unwrap_err()
+                send_with_file(&mut server, b"head", &range(7), &env.threads, &Holder::new()).await.unwrap();
+                send_with_file(&mut server, b"", &range(2 * COPY_BYTES), &env.threads, &Holder::new())
+                    .await
+                    .unwrap_err()
             };
             let mut received = Vec::new();
             let (error, _) = tokio::join!(send, client.read_to_end(&mut received));

@@ -39,7 +39,10 @@ impl Ports {
     /// Puts the ports that were left to chance into `config`.
     pub(crate) async fn open(env: Env, faults: Arc<Faults>, config: &mut NodeConfig) -> Result<Self, NodeError> {
         let supervisor = Supervisor::new(env.threads.clone());
-        let mut env = Env { threads: supervisor.clone(), ..env };
+        let memory_bytes =
+            config.broker.get(config::keys::MEMORY_BYTES).map_or(env.memory_bytes, |bytes| bytes as usize);
+        config.broker = config.broker.clone().fitted_to(memory_bytes);
+        let mut env = Env { threads: supervisor.clone(), memory_bytes, ..env };
         if let Some(authorizer) = &config.authorizer {
             env.network = authorizer.own.over(env.network);
         }

@@ -12,7 +12,7 @@ use tracing::info;
 
 use super::supervisor::Supervisor;
 use super::{Node, NodeError, Ports, Serving, held, images, last_run, topics};
-use crate::api::{Broker, Door};
+use crate::api::{Broker, Checker, Door};
 use crate::config::{NodeConfig, Protocol};
 use crate::coordinator::{Groups, Transactions};
 use crate::env::Env;
@@ -44,6 +44,9 @@ impl Node {
             session_timeout: config.broker.session_timeout(),
             defaults: config.broker.controller_defaults(),
             balance_interval: config.broker.balance_interval(),
+            // A node keeps a handful to each controller.
+            max_connections: (env.max_sockets / 8).min(env.memory_bytes >> 20).clamp(256, 8192),
+            max_incoming_bytes: env.memory_bytes / 4,
             accepted: for_quorum,
             dir: dir.clone(),
             threads: env.threads.clone(),
@@ -110,6 +113,7 @@ async fn start_broker(
         node: config.clone(),
         quorum: quorum.clone(),
         controller,
+        checker: Checker::new(env.clone(), &config.broker),
         replicas,
         groups,
         transactions,

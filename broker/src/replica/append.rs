@@ -123,6 +123,7 @@ impl Replica {
             AppendError::OutOfOrderSequence { .. } => ErrorCode::OUT_OF_ORDER_SEQUENCE_NUMBER,
             AppendError::StaleProducerEpoch { .. } => ErrorCode::INVALID_PRODUCER_EPOCH,
             AppendError::OutsideTransaction { .. } => ErrorCode::INVALID_TXN_STATE,
+            AppendError::TooManyProducers { .. } => ErrorCode::REQUEST_TIMED_OUT,
             AppendError::LargerThanSegment { .. } => ErrorCode::RECORD_LIST_TOO_LARGE,
             AppendError::StaleLeaderEpoch { .. } | AppendError::OffsetsOutOfOrder { .. } => {
                 ErrorCode::UNKNOWN_SERVER_ERROR

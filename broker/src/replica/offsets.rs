@@ -44,6 +44,7 @@ impl Replica {
             Lookup::AtOrAfter(time) => Some(time),
         };
         let Some(log) = log else { return Ok(None) };
+        let _turn = self.run.shared.searches.acquire().await;
         let search = self.run.shared.env.threads.run(move || match time {
             Some(time) => log.offset_for_time(time, limit),
             None => log.offset_of_max_timestamp(limit),

@@ -25,6 +25,9 @@ use crate::env::Env;
 use crate::faults::Faults;
 use crate::net::Dialers;
 
+/// The node's memory for each search by time that may run at once.
+const MEMORY_PER_SEARCH: usize = 1 << 30;
+
 /// One run of one broker.
 #[derive(Clone, Copy)]
 pub(crate) struct Identity {
@@ -69,6 +72,8 @@ impl Replicas {
             default_topic_config: Arc::new(TopicConfig::resolve(config, &Default::default())),
             topics: OrdMap::new(),
         };
+        let sessions = Sessions::new(config, env.memory_bytes);
+        let searches = tokio::sync::Semaphore::new((env.memory_bytes / MEMORY_PER_SEARCH).clamp(1, 16));
         let replicas = Arc::new(Self {
             replication: Replication::default(),
             activity: Activity::default(),
@@ -81,9 +86,10 @@ impl Replicas {
                 dir,
                 store,
                 agenda,
+                searches,
                 roles: RwLock::new(()),
             }),
-            sessions: Sessions::new(config),
+            sessions,
             maintenance_due,
             compaction_due: Notify::new(),
             fetchers: Fetchers::new(config.get(keys::NUM_REPLICA_FETCHERS) as u32),

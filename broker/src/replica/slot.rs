@@ -28,6 +28,8 @@ pub(super) struct Shared {
     pub agenda: Agenda,
     /// Written while roles change. A follower that cuts its log reads it, since that is too slow for a slot's lock.
     pub roles: RwLock<()>,
+    /// A search by time decompresses a batch, so only a few run at once.
+    pub searches: tokio::sync::Semaphore,
 }
 
 /// The slots of partitions that were added to a topic together. They outlive every change to its metadata.

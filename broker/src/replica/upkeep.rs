@@ -32,7 +32,10 @@ impl Recovered {
         dir: DataDir,
         config: &BrokerConfig,
     ) -> impl Future<Output = Result<Self, OpenError>> + use<> {
-        let config = StoreConfig { max_open_files: env.max_open_files, ..config.store_config() };
+        let config = config.store_config();
+        // A producer takes about 200 bytes.
+        let max_producers = config.max_producers.min(env.memory_bytes / 4096);
+        let config = StoreConfig { max_open_files: env.max_open_files, max_producers, ..config };
         let (now, maintenance_due) = (env.clock.now(), Arc::new(Notify::new()));
         env.threads.run(move || {
             let due = maintenance_due.clone();

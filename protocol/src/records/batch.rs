@@ -85,7 +85,7 @@ impl Batch {
     ) -> Result<Option<T>, BatchError> {
         match self.header.compression()? {
             Compression::None => scan(&self.header, &self.body[..], usize::MAX, visit),
-            compression => scan(&self.header, compression.decoder(&self.body)?, max_bytes, visit),
+            compression => scan(&self.header, compression.decoder(&self.body, max_bytes)?, max_bytes, visit),
         }
     }
 
@@ -102,7 +102,10 @@ impl Batch {
             return Ok(self.body.clone());
         }
         let mut body = Vec::new();
-        compression.decoder(&self.body)?.take(MAX_DECOMPRESSED_BYTES as u64 + 1).read_to_end(&mut body)?;
+        compression
+            .decoder(&self.body, MAX_DECOMPRESSED_BYTES)?
+            .take(MAX_DECOMPRESSED_BYTES as u64 + 1)
+            .read_to_end(&mut body)?;
         if body.len() > MAX_DECOMPRESSED_BYTES {
             Err(BatchError::Oversized(MAX_DECOMPRESSED_BYTES))
         } else {

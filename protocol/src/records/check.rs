@@ -4,6 +4,7 @@ use std::ops::{ControlFlow, RangeInclusive};
 
 use bytes::Bytes;
 
+use super::scan::scan;
 use super::{Batch, BatchBuilder, BatchError, BatchHeader, Compression, RecordInfo, TimestampType};
 use crate::{ApiError, ErrorCode, Offset, Timestamp};
 
@@ -25,6 +26,16 @@ pub struct BatchRules {
     /// The create times that a record may have.
     pub timestamps: RangeInclusive<Timestamp>,
     pub now: Timestamp,
+}
+
+/// How many bytes a check may decompress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// It does not build the batch anew either.
+    Quick(usize),
+    Modest(usize),
+    /// No greater effort follows.
+    Last(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,12 +90,18 @@ impl From<BatchError> for ApiError {
 impl BatchRules {
     /// Checks the records that a Produce request holds for one partition.
     pub fn check(&self, records: Bytes) -> Result<Accepted, Rejection> {
-        self.check_within(records, usize::MAX)?.ok_or_else(|| BatchError::Oversized(usize::MAX).into())
+        self.check_with(records, Effort::Last(usize::MAX))?.ok_or_else(|| BatchError::Oversized(usize::MAX).into())
     }
 
     /// Like [`BatchRules::check`], but gives `None` where that would mean building the batch anew, or
     /// decompressing more than `effort_bytes`.
-    pub fn check_within(&self, mut records: Bytes, effort_bytes: usize) -> Result<Option<Accepted>, Rejection> {
+    pub fn check_within(&self, records: Bytes, effort_bytes: usize) -> Result<Option<Accepted>, Rejection> {
+        self.check_with(records, Effort::Quick(effort_bytes))
+    }
+
+    /// Like [`BatchRules::check`], but gives `None` where that would take more than `effort`.
+    pub fn check_with(&self, mut records: Bytes, effort: Effort) -> Result<Option<Accepted>, Rejection> {
+        let (Effort::Quick(effort_bytes) | Effort::Modest(effort_bytes) | Effort::Last(effort_bytes)) = effort;
         let mut batch = Batch::split_from(&mut records)?;
         let compression = batch.header.compression()?;
         if compression == Compression::Zstd && !self.allows_zstd {
@@ -106,6 +123,12 @@ impl BatchRules {
         let recompression = self.compression.filter(|&(wanted, _)| wanted != compression);
         let survey = match self.survey(&batch, effort_bytes) {
             Err(BatchError::Oversized(_)) => return Ok(None),
+            // Its window may only be too wide for this effort.
+            Err(BatchError::Decompression(_))
+                if compression == Compression::Zstd && effort != Effort::Last(effort_bytes) =>
+            {
+                return Ok(None);
+            }
             survey => survey?,
         };
         if compression != Compression::None && survey.largest_bytes > self.max_decompressed_bytes {
@@ -114,7 +137,7 @@ impl BatchRules {
         if !survey.faults.is_empty() {
             return Err(self.blame(survey.faults));
         }
-        if (survey.misnumbered || recompression.is_some()) && effort_bytes != usize::MAX {
+        if (survey.misnumbered || recompression.is_some()) && effort == Effort::Quick(effort_bytes) {
             return Ok(None);
         }
         let records = batch.header.record_count as usize;
@@ -227,9 +250,14 @@ fn check_header(header: &BatchHeader) -> Result<(), Rejection> {
 /// Some old clients number the records within a batch wrongly, and Kafka mends that.
 fn renumbered(batch: &Batch, compression: Compression) -> Result<Batch, BatchError> {
     let mut builder = BatchBuilder::new();
-    for record in batch.records()? {
-        builder.push_with_headers(record.timestamp, record.key.as_deref(), record.value.as_deref(), &record.headers);
-    }
+    let records = batch.decompressed_body()?;
+    // A list of the records could take many times their bytes.
+    scan::<()>(&batch.header, &records[..], records.len(), |record| {
+        let [key, value] = [&record.key, &record.value].map(|range| range.clone().map(|range| &records[range]));
+        builder.push_with_headers(record.timestamp, key, value, &records[record.headers.clone()]);
+        ControlFlow::Continue(())
+    })?;
+    drop(records);
     let Batch { header: rebuilt, body } = builder.build(compression);
     let mut header = BatchHeader { base_timestamp: rebuilt.base_timestamp, ..batch.header };
     header.seal(&body);

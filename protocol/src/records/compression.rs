@@ -16,25 +16,39 @@ pub enum Compression {
 
 impl From<io::Error> for BatchError {
     fn from(error: io::Error) -> Self {
-        Self::Decompression(error.to_string())
+        error.downcast().unwrap_or_else(|error| Self::Decompression(error.to_string()))
     }
 }
 
 /// Kafka takes the fast compressor at its default level, and the thorough one at every other.
 const LZ4_DEFAULT_LEVEL: i32 = 9;
 const LZ4_FIRST_THOROUGH_LEVEL: i32 = 3;
+/// Levels up to 19 need a window of 8 MiB at most, and the highest needs 128 MiB, even for a small batch. Only as
+/// much of a window is touched as is decompressed.
+const ZSTD_USUAL_WINDOW_LOG: u32 = 23;
+const ZSTD_WIDE_WINDOW_LOG: u32 = 27;
+const ZSTD_WIDE_FROM_BYTES: usize = 16 << 20;
 
 impl Compression {
     /// In the order of their ids.
     pub const ALL: [Self; 5] = [Self::None, Self::Gzip, Self::Snappy, Self::Lz4, Self::Zstd];
 
-    pub(super) fn decoder(self, body: &[u8]) -> io::Result<Box<dyn BufRead + '_>> {
+    /// What it sets aside for a window or a block is in proportion to `max_bytes`, whatever the body claims.
+    pub(super) fn decoder(self, body: &[u8], max_bytes: usize) -> io::Result<Box<dyn BufRead + '_>> {
         Ok(match self {
             Self::None => Box::new(body),
             Self::Gzip => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(body))),
-            Self::Snappy => Box::new(BufReader::new(SnappyDecoder::new(body))),
+            Self::Snappy => Box::new(BufReader::new(SnappyDecoder::new(body, max_bytes))),
             Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(lz4_frame::first(body)?)),
-            Self::Zstd => Box::new(BufReader::new(zstd::Decoder::with_buffer(body)?)),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(body)?;
+                decoder.window_log_max(if max_bytes < ZSTD_WIDE_FROM_BYTES {
+                    ZSTD_USUAL_WINDOW_LOG
+                } else {
+                    ZSTD_WIDE_WINDOW_LOG
+                })?;
+                Box::new(BufReader::new(decoder))
+            }
         })
     }
 
@@ -83,13 +97,14 @@ const SNAPPY_MAX_RATIO: usize = 22;
 struct SnappyDecoder<'a> {
     rest: &'a [u8],
     framed: bool,
+    max_bytes: usize,
     block: io::Cursor<Vec<u8>>,
 }
 
 impl<'a> SnappyDecoder<'a> {
-    fn new(body: &'a [u8]) -> Self {
+    fn new(body: &'a [u8], max_bytes: usize) -> Self {
         let blocks = body.get(SNAPPY_JAVA_HEADER_LEN..).filter(|_| body.starts_with(SNAPPY_JAVA_MAGIC));
-        Self { rest: blocks.unwrap_or(body), framed: blocks.is_some(), block: io::Cursor::default() }
+        Self { rest: blocks.unwrap_or(body), framed: blocks.is_some(), max_bytes, block: io::Cursor::default() }
     }
 
     fn next_block(&mut self) -> io::Result<Vec<u8>> {
@@ -100,8 +115,12 @@ impl<'a> SnappyDecoder<'a> {
             len = u32::from_be_bytes(size) as usize;
         }
         let block = self.rest.split_off(..len).ok_or(io::ErrorKind::UnexpectedEof)?;
-        if snap::raw::decompress_len(block)? > block.len().saturating_mul(SNAPPY_MAX_RATIO) {
+        let claimed = snap::raw::decompress_len(block)?;
+        if claimed > block.len().saturating_mul(SNAPPY_MAX_RATIO) {
             return Err(io::Error::other("a snappy block claims more bytes than it can hold"));
+        }
+        if claimed > self.max_bytes {
+            return Err(io::Error::other(BatchError::Oversized(self.max_bytes)));
         }
         Ok(snap::raw::Decoder::new().decompress_vec(block)?)
     }
@@ -128,7 +147,7 @@ mod tests {
             let [quick, thorough] = levels.map(|level| codec.compress(body.clone(), Some(level)));
             assert!(thorough.len() < quick.len(), "{codec:?}");
             let mut read = Vec::new();
-            codec.decoder(&thorough).unwrap().read_to_end(&mut read).unwrap();
+            codec.decoder(&thorough, body.len()).unwrap().read_to_end(&mut read).unwrap();
             assert_eq!(read, body);
         }
     }

@@ -13,7 +13,7 @@ mod thin;
 
 pub use batch::{Batch, Batches, Record};
 pub use builder::BatchBuilder;
-pub use check::{Accepted, BatchRules, RecordError, Rejection, Sent};
+pub use check::{Accepted, BatchRules, Effort, RecordError, Rejection, Sent};
 pub use compression::Compression;
 pub use header::{BatchHeader, TimestampType};
 pub use marker::{Marker, Producer, Verdict};

@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{Format, Width, Wire};
 
-/// Decoded arrays may take this many times the bytes that they came from, plus [`ALLOWANCE_BYTES`].
+/// Decoded arrays and strings may take this many times the bytes that they came from, plus [`ALLOWANCE_BYTES`].
 const EXPANSION: usize = 16;
 const ALLOWANCE_BYTES: usize = 16 << 20;
 
@@ -18,13 +18,14 @@ pub enum DecodeError {
     UnexpectedNull,
     #[error("a field claims a length of {claimed}, and there is room for {room}")]
     ImpossibleLength { claimed: usize, room: usize },
-    #[error("its arrays would take far more memory than its size justifies")]
+    #[error("it would take more memory than its size justifies, or than one message may have")]
     TooManyElements,
     #[error("{0}")]
     Invalid(&'static str),
 }
 
 /// A cursor over encoded bytes. It never allocates more than those bytes justify.
+#[derive(Clone)]
 pub struct Reader<'a> {
     rest: &'a [u8],
     /// The buffer behind `rest`, where records can refer to it in place of being copied.
@@ -43,6 +44,15 @@ impl<'a> Reader<'a> {
     /// Like [`Reader::new`], but the records that it decodes share `bytes`.
     pub fn sharing(bytes: &'a Bytes) -> Self {
         Self { source: Some(bytes), ..Self::new(bytes) }
+    }
+
+    /// Lowers the memory that decoded values may take. Records that share the source take none.
+    pub fn limit_memory(&mut self, max_bytes: usize) {
+        self.memory_left_bytes = self.memory_left_bytes.min(max_bytes);
+    }
+
+    pub fn memory_left_bytes(&self) -> usize {
+        self.memory_left_bytes
     }
 
     #[inline]
@@ -128,9 +138,14 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn allocate<T>(&mut self, count: usize) -> Result<Vec<T>, DecodeError> {
-        let bytes = count.saturating_mul(size_of::<T>());
-        self.memory_left_bytes = self.memory_left_bytes.checked_sub(bytes).ok_or(DecodeError::TooManyElements)?;
+        self.spend(count.saturating_mul(size_of::<T>()))?;
         Ok(Vec::with_capacity(count))
+    }
+
+    #[inline]
+    pub(super) fn spend(&mut self, bytes: usize) -> Result<(), DecodeError> {
+        self.memory_left_bytes = self.memory_left_bytes.checked_sub(bytes).ok_or(DecodeError::TooManyElements)?;
+        Ok(())
     }
 
     pub(super) fn share(&mut self, len: usize) -> Result<Bytes, DecodeError> {

@@ -79,7 +79,9 @@ counted! {
     }
     decode(reader, len) {
         // Kafka, too, replaces what is not UTF-8.
-        String::from_utf8_lossy(reader.slice(len)?).into_owned()
+        let text = String::from_utf8_lossy(reader.slice(len)?).into_owned();
+        reader.spend(text.capacity())?;
+        text
     }
 }
 
@@ -91,6 +93,7 @@ counted! {
     }
     decode(reader, len) {
         // A copy, since whoever keeps these bytes must not keep a whole receive buffer alive.
+        reader.spend(len)?;
         Bytes::copy_from_slice(reader.slice(len)?)
     }
 }

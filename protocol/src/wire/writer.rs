@@ -46,6 +46,18 @@ impl Writer {
         self.bytes
     }
 
+    /// The memory that it has taken for bytes.
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    /// Writes what another holds, with its gaps.
+    pub fn append(&mut self, other: Self) {
+        let start = self.bytes.len();
+        self.gaps.extend(other.gaps.into_iter().map(|gap| Gap { position: start + gap.position, ..gap }));
+        if start == 0 { self.bytes = other.bytes } else { self.put_slice(&other.bytes) }
+    }
+
     pub fn gaps(&self) -> &[Gap] {
         &self.gaps
     }

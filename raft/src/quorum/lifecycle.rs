@@ -90,7 +90,7 @@ pub(super) async fn run(
         () = stop(&node, &mut stopping) => Ok(()),
         Err(cause) = take_part(&node, directory, holding, proposed, batched) => Err(cause),
         cause = survey::run(&node) => Err(cause),
-        never = server::run(&node, options.accepted) => match never {},
+        never = server::run(&node, options.accepted, options.max_connections, options.max_incoming_bytes) => match never {},
         never = announce(&node, started) => match never {},
     };
     node.elect(|election| *election = Election::new(id, Instant::now()));

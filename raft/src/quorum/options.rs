@@ -30,6 +30,9 @@ pub struct Options {
     pub defaults: SetDefaults,
     /// How often leadership returns to preferred replicas, if at all.
     pub balance_interval: Option<Duration>,
+    /// Of the controller listener: its connections, and the large messages that it is reading.
+    pub max_connections: usize,
+    pub max_incoming_bytes: usize,
     /// What the controller listener accepts. A node without one drops the sender.
     pub accepted: mpsc::Receiver<Box<dyn Stream>>,
     pub dir: DataDir,

@@ -1,5 +1,6 @@
 //! Serves the connections that the controller listener accepts.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use klamm_protocol::NodeId;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::net::{Connection, Envelope, Reply, Request};
 use super::node::Node;
@@ -15,21 +16,29 @@ use super::{active, voter};
 use crate::env::Stream;
 use crate::stored;
 
-/// A node keeps a handful, so this is room for far more than a thousand.
-const MAX_CONNECTIONS: usize = 8192;
 const MAX_IDLE: Duration = Duration::from_secs(60);
 
-pub(super) async fn run(node: &Node, mut accepted: mpsc::Receiver<Box<dyn Stream>>) -> Infallible {
-    let mut connections = FuturesUnordered::new();
+pub(super) async fn run(
+    node: &Node,
+    mut accepted: mpsc::Receiver<Box<dyn Stream>>,
+    max_connections: usize,
+    max_incoming_bytes: usize,
+) -> Infallible {
+    let room = Semaphore::new(max_incoming_bytes.min(Semaphore::MAX_PERMITS));
+    // Those that have yet to send a whole message give way to new ones, so that silence cannot keep nodes out.
+    let (mut connections, mut strangers) = (FuturesUnordered::new(), VecDeque::<oneshot::Sender<()>>::new());
     loop {
         tokio::select! {
             biased;
             Some(()) = connections.next() => {}
             Some(stream) = accepted.recv() => {
-                if connections.len() < MAX_CONNECTIONS {
-                    connections.push(serve(node, Connection::new(stream)));
+                strangers.retain(|stranger| !stranger.is_closed());
+                if connections.len() < max_connections || strangers.pop_front().is_some() {
+                    let (keep, given_up) = oneshot::channel();
+                    strangers.push_back(keep);
+                    connections.push(serve(node, Connection::new(stream), &room, given_up));
                 } else {
-                    tracing::warn!("refusing a connection to the controller listener, which has {MAX_CONNECTIONS}");
+                    tracing::warn!("refusing a connection to the controller listener, which has {max_connections}");
                 }
             }
             else => return std::future::pending().await,
@@ -37,9 +46,9 @@ pub(super) async fn run(node: &Node, mut accepted: mpsc::Receiver<Box<dyn Stream
     }
 }
 
-async fn serve(node: &Node, mut connection: Connection) {
+async fn serve(node: &Node, mut connection: Connection, room: &Semaphore, given_up: oneshot::Receiver<()>) {
     let mut broker = None;
-    let Err(error) = answer_all(node, &mut connection, &mut broker).await;
+    let Err(error) = answer_all(node, &mut connection, &mut broker, room, given_up).await;
     if error.kind() == ErrorKind::InvalidData {
         tracing::warn!("closing a connection to the controller listener: {error}");
     }
@@ -49,13 +58,24 @@ async fn serve(node: &Node, mut connection: Connection) {
 }
 
 /// `broker` becomes the one whose heartbeats the connection carries.
-async fn answer_all(node: &Node, connection: &mut Connection, broker: &mut Option<NodeId>) -> io::Result<Infallible> {
+async fn answer_all(
+    node: &Node,
+    connection: &mut Connection,
+    broker: &mut Option<NodeId>,
+    room: &Semaphore,
+    given_up: oneshot::Receiver<()>,
+) -> io::Result<Infallible> {
+    let mut envelope: Envelope = tokio::select! {
+        biased;
+        first = connection.receive_within(MAX_IDLE, Some(room)) => first?,
+        _ = given_up => return Err(ErrorKind::ConnectionAborted.into()),
+    };
     loop {
-        let envelope: Envelope = connection.receive(MAX_IDLE).await?;
         if matches!(envelope.request, Request::Heartbeat { .. }) {
             *broker = Some(envelope.from.node);
         }
         connection.send(&answer(node, envelope).await.unwrap_or(Reply::Refused)).await?;
+        envelope = connection.receive_within(MAX_IDLE, Some(room)).await?;
     }
 }
 

@@ -44,6 +44,8 @@ fn options(disk: &FakeDisk) -> Option<Options> {
         session_timeout: Duration::from_secs(3),
         defaults: SetDefaults { min_insync_replicas: 1, unclean_leader_election: false },
         balance_interval: Some(Duration::from_secs(300)),
+        max_connections: 1024,
+        max_incoming_bytes: 1 << 30,
         accepted: tokio::sync::mpsc::channel(1).1,
         dir,
         threads: Arc::new(Inline),

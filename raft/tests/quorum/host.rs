@@ -118,6 +118,8 @@ impl Host {
             session_timeout: Duration::from_secs(3),
             defaults: SetDefaults { min_insync_replicas, unclean_leader_election: false },
             balance_interval: settings.balance_interval,
+            max_connections: 1024,
+            max_incoming_bytes: 1 << 30,
             accepted,
             dir,
             threads: self.clone(),

@@ -55,6 +55,11 @@ impl Log {
             (header.base_offset, header.max_timestamp) = (original.base_offset, original.timestamp);
             return Ok(Appended::new(header, true, &state));
         }
+        // Forgetting goes on in the background. It can fall behind, and it spares producers within transactions.
+        let count = self.context().agenda.further_producers.load(std::sync::atomic::Ordering::Relaxed);
+        if count >= 2 * self.context().config.max_producers as i64 && state.summary.producers.would_grow(header) {
+            return Err(AppendError::TooManyProducers { count });
+        }
         (header.base_offset, header.leader_epoch) = (end, epoch);
         self.write(&mut state, &batch, now)
     }

@@ -120,3 +120,15 @@ fn past_the_cap_the_longest_idle_producers_are_forgotten() {
     let is_known = |producer: &i64| send(&log, (*producer, 0, 5), 1) == OutOfOrder;
     assert_eq!((0..12).filter(is_known).collect::<Vec<_>>(), [0, 5, 6, 7, 8, 9, 10, 11]);
 }
+
+#[test]
+fn at_twice_the_cap_new_producers_wait_until_others_are_forgotten() {
+    let rig = Rig::new(StoreConfig { max_producers: 4, ..StoreConfig::default() });
+    let log = rig.log(0);
+    (0..9).for_each(|producer| assert_eq!(send(&log, (producer, 0, 0), 1), Stored(producer)));
+    let refused = log.append(batch_of(&[NOW], b"value", Some((9, 0, 0))), LeaderEpoch(0), NOW);
+    assert!(matches!(refused, Err(AppendError::TooManyProducers { count: 8 })));
+    assert_eq!(send(&log, (8, 0, 1), 1), Stored(9));
+    rig.store.maintain(NOW).unwrap();
+    assert_eq!(send(&log, (9, 0, 0), 1), Stored(10));
+}

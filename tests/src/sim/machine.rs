@@ -141,6 +141,8 @@ impl Machine {
             random: board.clone(),
             threads: board,
             max_open_files: MAX_OPEN_FILES,
+            max_sockets: 10_000,
+            memory_bytes: 16 << 30,
         };
         let mut is_serving = false;
         let running = async |probe| {

@@ -1,5 +1,6 @@
 //! The port itself: health, and its bounds.
 
+use std::io::Read;
 use std::net::TcpStream;
 
 use anyhow::{Result, ensure};
@@ -34,14 +35,23 @@ fn a_large_scrape_is_whole_and_holds_up_no_one_while_it_is_not_read() -> Result<
 }
 
 #[tokio::test]
-async fn connections_past_the_limit_are_refused_until_others_close() -> Result<()> {
+async fn past_the_limit_a_connection_is_refused_until_the_oldest_has_had_its_turn() -> Result<()> {
     let (broker, _directory) = start("");
-    let idle = (0..64).map(|_| TcpStream::connect(&broker.http)).collect::<Result<Vec<_>, _>>()?;
-    assert_eq!(status_and_body(TcpStream::connect(&broker.http)?)?, (503, "too many connections\n".into()));
-    drop(idle);
+    let mut idle = Vec::new();
+    eventually(async || {
+        idle = (0..64).map(|_| TcpStream::connect(&broker.http)).collect::<Result<_, _>>()?;
+        let last = TcpStream::connect(&broker.http)?;
+        ensure!(status_and_body(last)? == (503, "too many connections\n".into()), "this machine is slow");
+        Ok(())
+    })
+    .await?;
     eventually(async || {
         ensure!(get(&broker.http, "/healthz")?.0 == 200, "still refused");
         Ok(())
     })
-    .await
+    .await?;
+    // It was no time-out that made room, or the others would be closed too.
+    idle[1].set_nonblocking(true)?;
+    assert_eq!([idle[0].read(&mut [0]).ok(), idle[1].read(&mut [0]).ok()], [Some(0), None]);
+    Ok(())
 }

@@ -4,6 +4,7 @@ mod bench;
 mod codegen;
 mod dist;
 mod franz;
+mod hostile;
 mod image;
 mod klamm;
 mod lint;
@@ -28,6 +29,8 @@ enum Task {
     FranzGo(franz::Options),
     /// Runs many seeds of the cluster simulator, on an optimized build
     Simulate(simulate::Options),
+    /// Sets hostile clients on a broker under a memory cap, and times one that behaves
+    Hostile(hostile::Options),
     /// Runs every language's formatter and linter
     Lint,
     /// Measures klamm beside Apache Kafka and kfake
@@ -46,6 +49,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(subject) => test::conformance(&subject),
         Task::FranzGo(options) => franz::run(&options),
         Task::Simulate(options) => simulate::run(&options),
+        Task::Hostile(options) => hostile::run(&options),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Dist(options) => dist::run(&options),

@@ -3,6 +3,7 @@
 //! With acks=0 there is no reply, and an error closes the connection. Otherwise the reply waits for each batch's commit.
 //! A transaction's first batch in a partition waits for its coordinator, which from version 12 also adds the partition.
 
+mod checking;
 mod tally;
 mod transactional;
 
@@ -14,6 +15,7 @@ use klamm_protocol::{ErrorCode, LeaderEpoch, Offset, PartitionIndex, Timestamp};
 use klamm_raft::metadata::is_internal;
 use tokio::time::{Instant, timeout_at};
 
+pub(crate) use self::checking::Checker;
 use self::tally::Tally;
 use super::call::Peer;
 use super::hints::Hints;
@@ -23,8 +25,6 @@ use crate::replica::{Acks, Commit, LocalTopic, Origin, Replica};
 const ACKS_ALL: i16 = -1;
 const FIRST_VERSION_WITH_ZSTD: i16 = 7;
 const FIRST_VERSION_WITH_TOPIC_IDS: i16 = 13;
-/// A batch that decompresses to more than this is checked on another thread, where it holds up no other client.
-const INLINE_DECOMPRESSED_BYTES: usize = 2 << 20;
 
 /// Where a partition's answer is in the response.
 type Place = (usize, usize);
@@ -108,10 +108,7 @@ async fn check<'a>(
         return Err(ErrorCode::INVALID_TOPIC_EXCEPTION.because("clients may not write to an internal topic").into());
     }
     let (rules, records) = (rules(call, topic, now), data.records.unwrap_or_default().into_bytes());
-    let Accepted { batch, sent } = match rules.check_within(records.clone(), INLINE_DECOMPRESSED_BYTES)? {
-        Some(accepted) => accepted,
-        None => call.broker.env.threads.run(move || rules.check(records)).await?,
-    };
+    let Accepted { batch, sent } = call.broker.checker.check(rules, records).await?;
     Ok(Checked { topic, replica, batch, sent })
 }
 

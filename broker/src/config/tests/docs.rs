@@ -32,6 +32,7 @@ fn values(row: &Setting) -> String {
         Check::Range(min, max) => format!("{kind}, {min} to {max}"),
         Check::OneOf(choices) => format!("{kind}: {}", choices.join(", ")),
         Check::GzipLevel => format!("{kind}, 1 to 9 or -1"),
+        Check::ConnectionCounts => "list of `ADDRESS:COUNT`".into(),
         Check::ThrottledReplicas => format!("{kind} of `PARTITION:BROKER`, or `*`"),
     }
 }

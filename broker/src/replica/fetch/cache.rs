@@ -21,6 +21,10 @@ const STALE_AFTER: Duration = Duration::from_secs(120);
 const SESSIONS_PER_PARTITION: usize = 2;
 /// Far above any sensible `num.replica.fetchers`.
 const MAX_SESSIONS_PER_FOLLOWER: usize = 1024;
+/// Followers' sessions may hold this many partitions beyond those that exist, which covers a late metadata image.
+const SPARE_FOLLOWER_PARTITIONS: usize = 100_000;
+/// The node's memory for each partition in consumers' sessions, of which the partition takes about an eighth.
+const MEMORY_PER_PARTITION: usize = 1024;
 
 const FIRST_EPOCH: i32 = 0;
 const LAST_EPOCH: i32 = -1;
@@ -45,7 +49,8 @@ pub(in crate::replica) struct Sessions(Mutex<Cache>);
 
 struct Cache {
     sessions: BTreeMap<SessionId, Cached>,
-    /// The session of each fetcher, by its client id. It is never evicted, and counts toward no limit of the consumers'.
+    /// The session of each fetcher, by its client id. It counts toward no limit of the consumers', and gives way only to
+    /// another under the same node's name, which any client can claim.
     fetchers: BTreeMap<NodeId, BTreeMap<String, SessionId>>,
     consumers: usize,
     partitions: usize,
@@ -65,14 +70,15 @@ struct Cached {
 }
 
 impl Sessions {
-    pub(in crate::replica) fn new(config: &BrokerConfig) -> Self {
+    pub(in crate::replica) fn new(config: &BrokerConfig, memory_bytes: usize) -> Self {
+        let wanted = (config.get(keys::MAX_PARTITIONS) as usize).saturating_mul(SESSIONS_PER_PARTITION);
         Self(Mutex::new(Cache {
             sessions: BTreeMap::new(),
             fetchers: BTreeMap::new(),
             consumers: 0,
             partitions: 0,
             max_sessions: config.get(keys::MAX_INCREMENTAL_FETCH_SESSION_CACHE_SLOTS) as usize,
-            max_partitions: (config.get(keys::MAX_PARTITIONS) as usize).saturating_mul(SESSIONS_PER_PARTITION),
+            max_partitions: wanted.min(memory_bytes / MEMORY_PER_PARTITION),
         }))
     }
 
@@ -141,6 +147,36 @@ impl Sessions {
         self.0.lock().remove_consumers(id);
         SessionId::NONE
     }
+
+    /// The same for a follower's, in a cluster of `existing` partitions. While that node's sessions hold too many
+    /// together, the one that was used longest ago ends.
+    pub(super) fn account_follower(
+        &self,
+        id: SessionId,
+        partitions: usize,
+        node: NodeId,
+        existing: usize,
+    ) -> SessionId {
+        let mut ended = Vec::new();
+        let mut cache = self.0.lock();
+        let Some(cached) = cache.sessions.get_mut(&id).filter(|cached| !cached.is_consumers) else { return id };
+        if std::mem::replace(&mut cached.partitions, partitions) >= partitions {
+            return id;
+        }
+        let held = |cache: &Cache| {
+            cache
+                .fetchers
+                .get(&node)
+                .into_iter()
+                .flat_map(BTreeMap::values)
+                .map(|id| cache.sessions[id].partitions)
+                .sum::<usize>()
+        };
+        while held(&cache) > existing * SESSIONS_PER_PARTITION + SPARE_FOLLOWER_PARTITIONS {
+            ended.extend(cache.remove_stalest(node));
+        }
+        if cache.sessions.contains_key(&id) { id } else { SessionId::NONE }
+    }
 }
 
 impl Cache {
@@ -165,13 +201,23 @@ impl Cache {
     fn supersede(&mut self, follower: &Follower, starts_anew: bool, ended: &mut Vec<Cached>) -> bool {
         let fetchers = self.fetchers.entry(follower.node).or_default();
         let Some(last) = fetchers.get(&follower.client_id) else {
-            return starts_anew && fetchers.len() < MAX_SESSIONS_PER_FOLLOWER;
+            if starts_anew && fetchers.len() >= MAX_SESSIONS_PER_FOLLOWER {
+                ended.extend(self.remove_stalest(follower.node));
+            }
+            return starts_anew;
         };
         self.sessions[last].changes.set_interrupted(true);
         if starts_anew {
             ended.extend(self.sessions.remove(last));
         }
         starts_anew
+    }
+
+    fn remove_stalest(&mut self, node: NodeId) -> Option<Cached> {
+        let fetchers = self.fetchers.get_mut(&node)?;
+        let stalest = *fetchers.values().min_by_key(|id| self.sessions[id].last_used)?;
+        fetchers.retain(|_, id| *id != stalest);
+        self.sessions.remove(&stalest)
     }
 
     fn make_room(&mut self, partitions: usize, ended: &mut Vec<Cached>) -> bool {

@@ -102,7 +102,10 @@ impl Replicas {
         let mut session = session.lock_owned().await;
         session.update(fetch.wanted, fetch.forgotten);
         session.permit.renew(fetch.rights);
-        let id = self.sessions.account(id, session.weight());
+        let id = match &fetch.follower {
+            None => self.sessions.account(id, session.weight()),
+            Some(it) => self.sessions.account_follower(id, session.weight(), it.node, view.image.partition_count()),
+        };
 
         while !session.is_ready(&view, asker, min_bytes) && session.changed_before(deadline).await {
             view = self.view();

@@ -48,9 +48,9 @@ impl Session {
         self.entries.len() - self.holes.len()
     }
 
-    /// Its partitions, and as many again as would take the memory of any overlong names.
+    /// The most partitions that it has had, and as many again as would take the memory of any overlong names.
     pub(super) fn weight(&self) -> usize {
-        self.len() + self.name_weight
+        self.entries.len() + self.name_weight
     }
 
     pub(super) fn update(
@@ -84,6 +84,9 @@ impl Session {
         if !forgotten.is_empty() {
             forgotten.into_iter().for_each(|(topic, partitions)| self.forget(&topic, partitions));
             self.due.retain(|&key| self.entries[key as usize].is_some());
+            if self.len() == 0 {
+                (self.entries, self.holes, self.keys, self.due) = Default::default();
+            }
         }
     }
 
@@ -147,7 +150,7 @@ impl Session {
 
     pub(super) fn take_changes(&mut self) {
         for key in self.changes.take() {
-            if let Some(entry) = &mut self.entries[key as usize] {
+            if let Some(Some(entry)) = self.entries.get_mut(key as usize) {
                 // A report can outlive the entry that asked for it, and then reach another that is still watching.
                 entry.unwatch(&self.changes, key);
                 entry.make_due(key, &mut self.due);

@@ -1,8 +1,14 @@
 //! The gauges and sums in a client's report, which is OpenTelemetry's `MetricsData` in protobuf.
 
+use prost::encoding::{DecodeContext, WireType, decode_key, skip_field};
 use prost::{DecodeError, Message};
 
 use crate::stats::clipped;
+
+/// Of one report, at all depths. Decoded, each takes some 80 bytes, and may have come from 2.
+const MAX_MESSAGES: usize = 100_000;
+/// The tags of the fields that are decoded as messages, from the report down to a point's attributes.
+const NESTING: [&[u32]; 6] = [&[1], &[2], &[2], &[5, 7], &[1], &[7]];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Point {
@@ -10,6 +16,27 @@ pub(crate) struct Point {
     /// `KEY=VALUE` pairs between commas, in order of key.
     pub attributes: String,
     pub value: f64,
+}
+
+/// Whether decoding the report takes a bounded amount of memory. Finding out takes none.
+pub(super) fn is_modest(report: &[u8]) -> Result<bool, DecodeError> {
+    Ok(count_messages(report, &NESTING)? <= MAX_MESSAGES)
+}
+
+fn count_messages(mut message: &[u8], nesting: &[&[u32]]) -> Result<usize, DecodeError> {
+    let Some((tags, deeper)) = nesting.split_first() else { return Ok(0) };
+    let mut count = 0;
+    while !message.is_empty() {
+        let (tag, wire_type) = decode_key(&mut message)?;
+        let from = message;
+        skip_field(wire_type, tag, &mut message, DecodeContext::default())?;
+        if wire_type == WireType::LengthDelimited && tags.contains(&tag) {
+            let mut field = &from[..from.len() - message.len()];
+            prost::decode_length_delimiter(&mut field)?;
+            count += 1 + count_messages(field, deeper)?;
+        }
+    }
+    Ok(count)
 }
 
 /// In the order of the report. Java sends NaN for an average of nothing, which is left out.

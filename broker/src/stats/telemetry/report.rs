@@ -59,6 +59,9 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn read(bytes: &[u8]) -> Result<Self, ErrorCode> {
+        if !otlp::is_modest(bytes).map_err(|_| ErrorCode::INVALID_RECORD)? {
+            return Err(ErrorCode::TELEMETRY_TOO_LARGE);
+        }
         let mut report = Self::default();
         for point in otlp::points(bytes).map_err(|_| ErrorCode::INVALID_RECORD)? {
             match report.reported.field(&point.name).filter(|_| point.attributes.is_empty()) {

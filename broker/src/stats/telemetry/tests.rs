@@ -78,3 +78,9 @@ fn a_client_is_current_until_it_falls_silent_or_says_goodbye() {
     let closed = push(true);
     assert_eq!((closed.is_current(now), closed.history.len()), (false, 2));
 }
+
+#[test]
+fn a_report_of_very_many_empty_messages_is_refused_before_it_is_decoded() {
+    let read = |count| Report::read(&[0x0a, 0].repeat(count)).err();
+    assert_eq!([100_000, 100_001].map(read), [None, Some(klamm_protocol::ErrorCode::TELEMETRY_TOO_LARGE)]);
+}

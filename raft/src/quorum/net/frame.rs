@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use klamm_protocol::wire::{Reader, Writer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::{Envelope, Reply};
@@ -32,7 +33,7 @@ impl Connection {
     /// Waits for the reply for `patience`, and longer if there is much to carry.
     pub(crate) async fn call(&mut self, envelope: &Envelope, patience: Duration) -> io::Result<Reply> {
         let carrying = self.send(envelope).await?;
-        self.receive(patience + carrying).await
+        self.receive_within(patience + carrying, None).await
     }
 
     /// Returns how long the message may take to arrive.
@@ -49,7 +50,12 @@ impl Connection {
         Ok(carrying(length))
     }
 
-    pub(crate) async fn receive<T: Stored>(&mut self, patience: Duration) -> io::Result<T> {
+    /// `room` has a permit for each byte that the messages of several connections may take beyond the trusted ones.
+    pub(crate) async fn receive_within<T: Stored>(
+        &mut self,
+        patience: Duration,
+        room: Option<&Semaphore>,
+    ) -> io::Result<T> {
         let mut header = [0; HEADER_BYTES];
         timeout(patience, self.0.read_exact(&mut header)).await??;
         let [mark @ .., a, b, c, d] = header;
@@ -61,10 +67,17 @@ impl Connection {
             return Err(io::Error::new(ErrorKind::InvalidData, reason));
         }
         let length = checked(u32::from_be_bytes([a, b, c, d]) as usize)?;
-        let mut bytes = Vec::with_capacity(length.min(TRUSTED_BYTES));
-        timeout(STALL + carrying(length), (&mut self.0).take(length as u64).read_to_end(&mut bytes)).await??;
-        if bytes.len() < length {
-            return Err(ErrorKind::UnexpectedEof.into());
+        let (mut bytes, mut permits) = (Vec::new(), Vec::new());
+        // Each step doubles the buffer, and has its own time.
+        while let (read, step @ 1..) = (bytes.len(), (length - bytes.len()).min(bytes.len().max(TRUSTED_BYTES))) {
+            if let Some(room) = room.filter(|_| read > 0) {
+                let no_room =
+                    |_| io::Error::new(ErrorKind::InvalidData, format!("no room for a message of {length} bytes"));
+                permits.push(room.try_acquire_many(step as u32).map_err(no_room)?);
+            }
+            bytes.reserve_exact(step);
+            bytes.resize(read + step, 0);
+            timeout(STALL + carrying(step), self.0.read_exact(&mut bytes[read..])).await??;
         }
         let mut reader = Reader::new(&bytes);
         reader.set_format(FORMAT);
@@ -91,4 +104,20 @@ fn checked(length: usize) -> io::Result<usize> {
         return Err(io::Error::new(ErrorKind::InvalidData, format!("a message of {length} bytes is too large")));
     }
     Ok(length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_large_message_needs_room_and_gives_it_back() {
+        let room = Semaphore::new(100_000);
+        for (len, fits) in [(160_000, true), (170_000, false), (160_000, true)] {
+            let [mut sender, mut receiver] =
+                <[_; 2]>::from(tokio::io::duplex(1 << 20)).map(|end| Connection::new(Box::new(end)));
+            sender.send(&Reply::Snapshot { snapshot: vec![0; len].into() }).await.unwrap();
+            assert_eq!(receiver.receive_within::<Reply>(STALL, Some(&room)).await.is_ok(), fits);
+        }
+    }
 }

@@ -81,6 +81,12 @@ impl Producers {
         }
     }
 
+    /// Whether a client's batch would add a further producer. A marker must always find room.
+    pub(super) fn would_grow(&self, batch: &BatchHeader) -> bool {
+        let is_new = batch.producer_id.known().is_some_and(|id| self.get(id).is_none());
+        is_new && has_sequence(batch) && !batch.is_control() && self.first.id != ProducerId::NONE
+    }
+
     /// A batch with an aborted one's sequence holds new records, which would be lost if it passed for a retry.
     fn was_aborted(&self, producer: ProducerId, sent: &Sent) -> bool {
         self.last_marker(producer).is_some_and(|marker| marker.last_abort > { sent.base_offset })

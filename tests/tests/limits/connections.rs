@@ -12,7 +12,7 @@ use klamm_tests::process::quiet_ports;
 use klamm_tests::workload::fetch_request;
 use tempfile::tempdir;
 
-async fn greeted(address: &str) -> Result<Connection> {
+pub(crate) async fn greeted(address: &str) -> Result<Connection> {
     let mut connection = Connection::open(address).await?;
     connection.call(0, &ApiVersionsRequest::default()).await?.error_code.into_result()?;
     Ok(connection)
@@ -57,4 +57,40 @@ async fn the_listener_for_followers_takes_connections_past_the_limit() -> Result
     let _first = greeted(&for_clients).await?;
     assert!(greeted(&for_clients).await.is_err());
     greeted(&for_followers).await.map(drop)
+}
+
+#[tokio::test]
+async fn an_address_has_its_own_limit_and_an_override_replaces_it() -> Result<()> {
+    for (overrides, allowed) in [("192.0.2.1:5", 1), ("192.0.2.1:5,127.0.0.1:2", 2)] {
+        let directory = tempdir()?;
+        let settings = Settings::default().port(0).data_dir(&directory).set("max.connections.per.ip", "1");
+        let cluster = Cluster::start(settings.set("max.connections.per.ip.overrides", overrides))?;
+        let (address, mut open) = (cluster.bootstrap(), Vec::new());
+        for _ in 0..allowed {
+            open.push(greeted(&address).await?);
+        }
+        assert!(greeted(&address).await.is_err());
+        open.pop();
+        eventually(async || greeted(&address).await).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn silent_connections_to_the_controller_listener_give_way_to_new_ones() -> Result<()> {
+    let (directory, port) = (tempdir()?, quiet_ports(1));
+    let address = format!("127.0.0.1:{port}");
+    let settings = Settings::default()
+        .data_dir(&directory)
+        .set("listeners", format!("PLAINTEXT://127.0.0.1:0,CONTROLLER://{address}"))
+        .set("controller.listener.names", "CONTROLLER")
+        .set("controller.quorum.voters", format!("1@{address}"));
+    let _cluster = Cluster::start(settings.set("klamm.memory.bytes", "100000000"))?;
+    let mut silent = Vec::new();
+    for _ in 0..=256 {
+        silent.push(Connection::open(&address).await?);
+    }
+    // Well before it would be closed as idle.
+    assert!(tokio::time::timeout(Duration::from_secs(40), silent[0].is_closed()).await?);
+    Ok(())
 }

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use klamm_protocol::messages::alter_configs::{AlterConfigsRequest, AlterConfigsResource, AlterableConfig};
+use klamm_protocol::messages::describe_configs::{DescribeConfigsRequest, DescribeConfigsResource};
 use klamm_tests::client::{Client, eventually};
 use klamm_tests::klamm;
 use klamm_tests::process::Process;
@@ -48,5 +49,35 @@ async fn a_node_that_fails_ends_the_process_with_its_cause() -> Result<()> {
     let log = broker.log();
     assert_eq!(status.code(), Some(1), "{log}");
     assert!(log.lines().last().is_some_and(|line| line.starts_with("klamm: ") && line.contains("too large")), "{log}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn connections_leave_descriptors_for_the_logs_and_refusals_do_not_flood_the_log() -> Result<()> {
+    let directory = tempdir()?;
+    let mut shell = Command::new("/bin/sh");
+    shell.env_clear().current_dir(&directory).args(["-c", r#"ulimit -n 200 && exec "$0" --port 0"#]);
+    let broker = Process::start(shell.arg(klamm!().get_program()));
+    let mut open = Vec::new();
+    for _ in 0..1200 {
+        open.extend(super::connections::greeted(&broker.bootstrap).await);
+    }
+    assert_eq!(open.len(), 122);
+    let refusals = broker.log().matches("(ulimit -n) has room for 122 connections").count();
+    assert!((200..1000).contains(&refusals), "{refusals}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_cap_on_the_memory_of_the_process_lowers_its_limits() -> Result<()> {
+    let directory = tempdir()?;
+    let mut shell = Command::new("/bin/sh");
+    shell.env_clear().current_dir(&directory).args(["-c", r#"ulimit -d 1000000 && exec "$0" --port 0"#]);
+    let broker = Process::start(shell.arg(klamm!().get_program()));
+    let configuration_keys = Some(vec!["klamm.max.group.bytes".into()]);
+    let resources = vec![DescribeConfigsResource { resource_type: 4, resource_name: "1".into(), configuration_keys }];
+    let request = DescribeConfigsRequest { resources, ..Default::default() };
+    let results = Client::new(&broker.bootstrap).call_any(4, &request).await?.results.to_vec();
+    assert_eq!(results[0].configs[0].value.as_deref(), Some("128000000"));
     Ok(())
 }

@@ -1,0 +1,119 @@
+//! What the budget knows of one connection: what it holds, what it waits for, and how far it has fallen behind.
+
+use std::future::poll_fn;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::task::Poll;
+use std::time::Duration;
+
+use futures_util::task::AtomicWaker;
+use tokio::time::Instant;
+
+/// A client that moves its bytes at this pace never lags.
+const BYTES_PER_SECOND: u64 = 256 << 10;
+
+const BUSY: u8 = 0;
+const EVICTED: u8 = 3;
+
+/// A connection can be closed for its memory only while it waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wait {
+    /// For the rest of a request, or for a reply to be read.
+    Socket = 1,
+    /// For a reply that is not ready, or for memory.
+    Broker = 2,
+}
+
+pub(crate) struct Holder {
+    pub(super) bytes: AtomicUsize,
+    /// `BUSY`, `EVICTED` or a [`Wait`].
+    state: AtomicU8,
+    opened: Instant,
+    /// The time since `opened` that the client's bytes have paid for. 0 while it holds nothing that matters.
+    paid_us: AtomicU64,
+    waker: AtomicWaker,
+}
+
+/// While this lives, a connection that was reading waits for the broker and not for its client.
+pub(super) struct Queued<'a>(&'a Holder);
+
+impl Holder {
+    pub(super) fn new() -> Self {
+        let (bytes, paid_us, waker) = Default::default();
+        Self { bytes, state: BUSY.into(), opened: Instant::now(), paid_us, waker }
+    }
+
+    /// The lag goes on from the last wait, unless [`Self::caught_up`] came between.
+    pub(crate) fn wait_for(&self, wait: Wait) {
+        if self.paid_us.load(Relaxed) == 0 {
+            self.paid_us.store(self.now_us(), Relaxed);
+        }
+        self.change(BUSY, wait as u8);
+    }
+
+    /// Ends a wait, and gives whether the connection may go on.
+    pub(crate) fn resume(&self) -> bool {
+        let state = self.state.load(Acquire);
+        state == BUSY || state != EVICTED && self.change(state, BUSY)
+    }
+
+    pub(crate) fn caught_up(&self) {
+        self.paid_us.store(0, Relaxed);
+    }
+
+    pub(super) fn moved(&self, bytes: usize) {
+        let paid_us = self.paid_us.load(Relaxed);
+        if paid_us != 0 {
+            self.paid_us.store(self.now_us().min(paid_us + bytes as u64 * 1_000_000 / BYTES_PER_SECOND), Relaxed);
+        }
+    }
+
+    /// Ends once the connection must close.
+    pub(crate) fn evicted(&self) -> impl Future<Output = ()> {
+        poll_fn(|context| {
+            self.waker.register(context.waker());
+            if self.is_evicted() { Poll::Ready(()) } else { Poll::Pending }
+        })
+    }
+
+    pub(super) fn is_evicted(&self) -> bool {
+        self.state.load(Acquire) == EVICTED
+    }
+
+    pub(super) fn queue(&self) -> Queued<'_> {
+        self.change(Wait::Socket as u8, Wait::Broker as u8);
+        Queued(self)
+    }
+
+    /// `None` unless it waits.
+    pub(super) fn lag(&self) -> Option<(Wait, Duration)> {
+        let state = self.state.load(Acquire);
+        let wait = [Wait::Socket, Wait::Broker].into_iter().find(|&wait| wait as u8 == state)?;
+        let paid_us = Some(self.paid_us.load(Relaxed)).filter(|&paid_us| paid_us != 0)?;
+        Some((wait, Duration::from_micros(self.now_us().saturating_sub(paid_us))))
+    }
+
+    /// Gives whether it was still waiting.
+    pub(super) fn evict(&self) -> bool {
+        let is_evicted = self.change(Wait::Socket as u8, EVICTED) || self.change(Wait::Broker as u8, EVICTED);
+        self.waker.wake();
+        is_evicted
+    }
+
+    fn change(&self, from: u8, to: u8) -> bool {
+        self.state.compare_exchange(from, to, AcqRel, Acquire).is_ok()
+    }
+
+    /// Never 0.
+    fn now_us(&self) -> u64 {
+        self.opened.elapsed().as_micros() as u64 + 1
+    }
+}
+
+impl Drop for Queued<'_> {
+    /// The time in the line was not the client's fault.
+    fn drop(&mut self) {
+        self.0.paid_us.store(self.0.now_us(), Relaxed);
+        self.0.change(Wait::Broker as u8, Wait::Socket as u8);
+    }
+}
