@@ -19,6 +19,11 @@ pub(crate) fn decode<T: Wire>(bytes: &[u8]) -> Result<T, DecodeError> {
     if reader.rest().is_empty() { Ok(value) } else { Err(DecodeError::Invalid("bytes follow its last field")) }
 }
 
+/// A CRC proves only that bytes are as someone wrote them, so what the rules rely on is checked as it is read.
+pub(crate) fn require(holds: bool, cause: &'static str) -> Result<(), DecodeError> {
+    if holds { Ok(()) } else { Err(DecodeError::Invalid(cause)) }
+}
+
 /// Lays a struct out as these fields, in this order. `field: map` is for a `BTreeMap`, and `field: nested` for
 /// what is only [`Stored`].
 macro_rules! stored_struct {

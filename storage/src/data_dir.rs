@@ -1,5 +1,6 @@
 //! A node's directory: made on first use, locked, and marked with its format version.
 
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,9 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use thiserror::Error;
 
-use crate::disk::{Disk, File, Lock, unless};
+use crate::disk::{Disk, File, Lock, Wait, unless};
+use crate::format::{FileKind, HeaderError};
 
-const FORMAT_VERSION: u32 = 1;
 /// The version is in the name of an empty file, so that it needs no sync of its own and cannot be torn.
 const FORMAT_PREFIX: &str = "klamm-format-";
 pub(crate) const SEGMENTS_DIR: &str = "segments";
@@ -27,10 +28,13 @@ pub enum DataDirError {
     )]
     Kafka(PathBuf),
     #[error(
-        "the data directory {path:?} has format version {found}, and this klamm reads version {FORMAT_VERSION}: run the \
-         newer klamm that wrote it"
+        "the data directory {path:?} has format version {found}, and this klamm reads up to {}: run the newer klamm \
+         that wrote it",
+        DataDir::FORMAT_VERSION
     )]
     Newer { path: PathBuf, found: u32 },
+    #[error("cannot use {path:?}: {cause}")]
+    NewerFile { path: PathBuf, cause: HeaderError },
     #[error("cannot use the data directory {path:?}: {error}")]
     Io { path: PathBuf, error: io::Error },
 }
@@ -51,6 +55,9 @@ struct Locked {
 }
 
 impl DataDir {
+    /// It rises with every change to what is stored that an earlier release could not read.
+    pub const FORMAT_VERSION: u32 = 1;
+
     /// Makes the directory if need be, and locks it. A directory that is refused is left as it was.
     pub fn open(disk: Arc<dyn Disk>, path: impl Into<PathBuf>) -> Result<Self, DataDirError> {
         let path = path.into();
@@ -61,15 +68,15 @@ impl DataDir {
         }
         let version = names.iter().filter_map(|name| name.strip_prefix(FORMAT_PREFIX)?.parse().ok()).max();
         match version {
-            Some(found) if found > FORMAT_VERSION => return Err(DataDirError::Newer { path, found }),
-            Some(_) => {}
+            Some(found) if found > Self::FORMAT_VERSION => return Err(DataDirError::Newer { path, found }),
+            Some(_) => refuse_newer_files(&*disk, &path, &names)?,
             None => create_durably(&*disk, &path).map_err(failed)?,
         }
         let Some(lock) = unless(ErrorKind::WouldBlock, disk.lock(&path.join(LOCK_NAME))).map_err(failed)? else {
             return Err(DataDirError::Locked(path));
         };
         if version.is_none() {
-            disk.create(&path.join(format!("{FORMAT_PREFIX}{FORMAT_VERSION}"))).map_err(failed)?;
+            disk.create(&path.join(format!("{FORMAT_PREFIX}{}", Self::FORMAT_VERSION))).map_err(failed)?;
         }
         let witness = disk.open(&path.join(LOCK_NAME)).map_err(failed)?;
         Ok(Self(Arc::new(Locked { disk, path, full: false.into(), reserving: Mutex::default(), witness, _lock: lock })))
@@ -171,6 +178,29 @@ impl DataDir {
         self.0.full.store(false, Ordering::Relaxed);
         Ok(())
     }
+}
+
+/// Looks at the headers of the directory's own files. Segments can be many, so of each kind among them it takes the
+/// one with the highest serial, which is the last that was begun. What cannot be read is left to recovery.
+fn refuse_newer_files(disk: &dyn Disk, dir: &Path, names: &[String]) -> Result<(), DataDirError> {
+    let segments_dir = dir.join(SEGMENTS_DIR);
+    let (segments, mut newest) = (disk.list(&segments_dir).unwrap_or_default(), BTreeMap::new());
+    for name in &segments {
+        let mut fields = name.rsplit('.');
+        let (extension, serial) = (fields.next(), fields.next().and_then(|serial| serial.parse::<u64>().ok()));
+        let known = newest.entry(extension).or_insert((serial, name));
+        *known = (serial, name).max(*known);
+    }
+    let segments = newest.values().map(|(_, name)| segments_dir.join(name));
+    for path in names.iter().map(|name| dir.join(name)).chain(segments) {
+        let header = disk.open(&path).and_then(|file| file.read_bytes(0, FileKind::HEADER_BYTES, Wait::Allowed));
+        let header = header.unwrap_or_default();
+        let mut errors = FileKind::ALL.iter().filter_map(|kind| kind.strip_header(&header).err());
+        if let Some(cause) = errors.find(|error| matches!(error, HeaderError::Newer { .. })) {
+            return Err(DataDirError::NewerFile { path, cause });
+        }
+    }
+    Ok(())
 }
 
 fn draft_name(name: &str) -> String {

@@ -6,9 +6,30 @@ use thiserror::Error;
 
 /// A kind of file, and the newest version of its format, which is the one that this build writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FileKind {
     pub tag: [u8; 4],
     pub version: u16,
+}
+
+macro_rules! kinds {
+    ($($name:ident = $tag:literal, $version:literal;)*) => {
+        impl FileKind {
+            $(pub const $name: Self = Self { tag: *$tag, version: $version };)*
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+// Those of the crates above are here too, so that a directory is judged before any of them writes to it.
+kinds! {
+    SHARED = b"shrd", 1;
+    CHECKPOINT = b"ckpt", 1;
+    MARKS = b"mark", 1;
+    PRODUCERS = b"prod", 1;
+    ABORTED = b"abrt", 1;
+    QUORUM = b"raft", 1;
+    LAST_RUN = b"lrun", 1;
 }
 
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
@@ -25,6 +46,10 @@ const MAGIC: &[u8; 6] = b"klamm\0";
 impl FileKind {
     pub const HEADER_BYTES: usize = 16;
 
+    pub fn in_version(self, version: u16) -> Self {
+        Self { version, ..self }
+    }
+
     /// The magic, the tag, the version and a CRC of them, which tells a newer version from a damaged one.
     pub fn header(self) -> [u8; Self::HEADER_BYTES] {
         let mut header = [0; Self::HEADER_BYTES];
@@ -40,7 +65,7 @@ impl FileKind {
     pub fn strip_header(self, file: &[u8]) -> Result<&[u8], HeaderError> {
         let (header, rest) = file.split_first_chunk().ok_or(HeaderError::Damaged)?;
         let found = u16::from_be_bytes([file[10], file[11]]);
-        if *header != (Self { version: found, ..self }).header() {
+        if *header != self.in_version(found).header() {
             Err(HeaderError::Damaged)
         } else if found > self.version {
             Err(HeaderError::Newer { found, known: self.version })
@@ -114,8 +139,10 @@ pub(crate) fn damage(cause: impl ToString) -> io::Error {
 }
 
 /// Lays a struct out as the listed fields, in order. Fields that are not stored come from the expression after `..`.
+///
+/// A CRC proves only that bytes are as someone wrote them. What the code relies on goes in a method, named after `if`.
 macro_rules! stored {
-    ($name:ident { $($field:ident),* } $(.. $rest:expr)?) => {
+    ($name:ident { $($field:ident),* } $(if $is_sound:ident)? $(.. $rest:expr)?) => {
         impl klamm_protocol::wire::Wire for $name {
             fn encode(&self, writer: &mut klamm_protocol::wire::Writer) {
                 $(writer.put(&{ self.$field });)*
@@ -124,7 +151,12 @@ macro_rules! stored {
             fn decode(
                 reader: &mut klamm_protocol::wire::Reader<'_>,
             ) -> Result<Self, klamm_protocol::wire::DecodeError> {
-                Ok(Self { $($field: reader.get()?,)* $(..$rest)? })
+                let value = Self { $($field: reader.get()?,)* $(..$rest)? };
+                $(if !value.$is_sound() {
+                    let cause = concat!("a stored ", stringify!($name), " has impossible values");
+                    return Err(klamm_protocol::wire::DecodeError::Invalid(cause));
+                })?
+                Ok(value)
             }
         }
     };

@@ -169,7 +169,7 @@ impl Settings {
         Ok(HttpConfig { addresses, port, port_chosen, host_names: self.host_names(&broker)? })
     }
 
-    fn host_names(&self, broker: &BrokerConfig) -> Result<Vec<String>, ConfigError> {
+    pub(crate) fn host_names(&self, broker: &BrokerConfig) -> Result<Vec<String>, ConfigError> {
         let mut names = ListenerSettings::parse(self, broker)?.hosts();
         names.push(broker.get(keys::HTTP_HOST));
         names.extend(self.host.clone());

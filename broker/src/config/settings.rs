@@ -63,13 +63,16 @@ impl fmt::Debug for Given {
 
 impl Settings {
     /// Adds the settings of a Java properties file in UTF-8, such as Kafka's `server.properties`.
-    pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        let path = Arc::new(path.as_ref().to_owned());
+    pub fn file(self, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        self.properties(path.as_ref(), File::open(&path))
+    }
+
+    /// The same for a file that has been opened, or has failed to open.
+    pub(crate) fn properties(mut self, path: &Path, file: io::Result<impl Read>) -> Result<Self, ConfigError> {
+        let path = Arc::new(path.to_owned());
         let unreadable = |cause| ConfigError::File { path: path.to_path_buf(), cause };
         let mut bytes = Vec::new();
-        File::open(&*path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(unreadable)?;
+        file.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(unreadable(io::Error::other("it is too large for a properties file")));
         }

@@ -10,7 +10,7 @@ use klamm_storage::DataDir;
 use klamm_storage::format::{FileKind, frame, split_framed};
 
 const NAME: &str = "last-run";
-const KIND: FileKind = FileKind { tag: *b"lrun", version: 1 };
+const KIND: FileKind = FileKind::LAST_RUN;
 
 /// A file that cannot be read says nothing, which is the safe answer.
 pub(super) fn read(dir: &DataDir) -> Option<BrokerEpoch> {

@@ -30,8 +30,8 @@ impl Revision {
     fn applied_to(&self, old: &Partition) -> Partition {
         Partition {
             leader: self.leader,
-            leader_epoch: LeaderEpoch(old.leader_epoch.0 + i32::from(self.starts_leader_epoch)),
-            partition_epoch: old.partition_epoch + 1,
+            leader_epoch: LeaderEpoch(old.leader_epoch.0.wrapping_add(self.starts_leader_epoch.into())),
+            partition_epoch: old.partition_epoch.wrapping_add(1),
             replicas: self.replicas.clone(),
         }
     }

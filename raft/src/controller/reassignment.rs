@@ -63,7 +63,7 @@ impl Draft<'_> {
         let new = without(target, &replicas.nodes);
         replicas.removing = without(&replicas.nodes, target);
         replicas.nodes = target.iter().chain(&replicas.removing).copied().collect();
-        let next_generation = (old.partition_epoch + 1).cast_unsigned();
+        let next_generation = old.partition_epoch.wrapping_add(1).cast_unsigned();
         let generation = |&node| old.replicas.generation(node).unwrap_or(next_generation);
         replicas.generations = replicas.nodes.iter().map(generation).collect();
         replicas.adding.extend_from_slice(&new);

@@ -10,7 +10,7 @@ use super::{
     Broker, BrokerEpoch, BrokerState, ConfigResource, Endpoint, Image, Partition, Policy, ReplicaPool, Replicas,
     ReportedEnd, Topic,
 };
-use crate::stored::{get_each, map, put_each, stored_as_wire, stored_struct};
+use crate::stored::{get_each, map, put_each, require, stored_as_wire, stored_struct};
 
 stored_struct!(Broker { id, epoch, incarnation, directory, state, rack, endpoints });
 stored_struct!(Policy { min_insync_replicas, unclean_leader_election });
@@ -67,8 +67,17 @@ impl Wire for Image {
         image.cluster_configs = Arc::new(map::get(reader)?);
         get_owned_configs(reader, &mut image)?;
         let mut numbered = Vec::new();
-        get_each(reader, |reader| get_topic(reader, &mut numbered, &mut image.pool).map(|topic| image.put_topic(topic)))
-            .map(|()| image)
+        get_each::<_, ()>(reader, |reader| {
+            let topic = get_topic(reader, &mut numbered, &mut image.pool)?;
+            let is_new = image.topic(&topic.name).is_none() && image.topic_by_id(topic.id).is_none();
+            require(is_new && !topic.partitions.is_empty(), "a topic is there twice, or has no partition")?;
+            image.put_topic(topic);
+            Ok(())
+        })?;
+        let can_rise = [image.last_broker_epoch.0, image.next_producer_id.0].iter().all(|it| (0..1 << 62).contains(it));
+        require(can_rise, "a broker epoch or a producer id is out of range")?;
+        require(image.brokers.iter().all(|(id, broker)| *id == broker.id), "a broker has two ids")?;
+        Ok(image)
     }
 }
 
@@ -154,6 +163,11 @@ impl Wire for Replicas {
         for subset in replicas.subsets_mut() {
             *subset = get_each(reader, |reader| reader.get())?;
         }
+        let Self { nodes, adding, removing, .. } = &replicas;
+        let is_set =
+            |list: &[NodeId]| (0..list.len()).all(|at| nodes.contains(&list[at]) && !list[..at].contains(&list[at]));
+        let are_sets = is_set(nodes) && replicas.subsets().iter().all(|subset| is_set(subset));
+        require(are_sets && adding.len().max(removing.len()) < nodes.len(), "a partition has impossible replicas")?;
         Ok(Self { log_ends: reader.get()?, ..replicas })
     }
 }

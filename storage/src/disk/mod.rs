@@ -21,6 +21,8 @@ pub use fake::FakeDisk;
 pub use os::{OsDisk, PortableDisk};
 pub use revocable::RevocableDisk;
 
+const UNCHECKED_READ_BYTES: usize = 1 << 20;
+
 /// Whether a read may wait for the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
@@ -81,6 +83,10 @@ pub trait File: Debug + Send + Sync {
     fn is_cached(&self, position: u64, len: u64) -> bool;
 
     fn read_bytes(&self, position: u64, len: usize, wait: Wait) -> io::Result<Bytes> {
+        // A length can come from a damaged file, so a large one is believed only if the bytes are there.
+        if len > UNCHECKED_READ_BYTES && position.saturating_add(len as u64) > self.size()? {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
         let mut buffer = vec![0; len];
         self.read_at(&mut buffer, position, wait)?;
         Ok(buffer.into())

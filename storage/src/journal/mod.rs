@@ -19,7 +19,7 @@ use crate::format::{FRAME_BYTES, FileKind, frame, push_framed};
 pub(crate) use record::{Head, Kind, Link, Position, Record};
 pub(crate) use replay::Event;
 
-const KIND: FileKind = FileKind { tag: *b"shrd", version: 1 };
+const KIND: FileKind = FileKind::SHARED;
 /// A file opens with its header and the size of the file before it, by which recovery sees that one to be whole.
 const PREAMBLE_BYTES: u32 = (FileKind::HEADER_BYTES + FRAME_BYTES + size_of::<u32>()) as u32;
 /// Leaves room for the largest batch below the 4 GiB that a position can name.

@@ -17,9 +17,14 @@ pub(crate) struct Position {
     pub(crate) byte: u32,
 }
 
-stored!(Position { file, byte });
+stored!(Position { file, byte } if is_sound);
 
 impl Position {
+    /// Files must be able to follow.
+    fn is_sound(self) -> bool {
+        i32::try_from(self.file).is_ok()
+    }
+
     pub(crate) fn name(self) -> FileName {
         FileName::Shared(self.file)
     }
@@ -38,9 +43,13 @@ pub(crate) struct Link {
     pub(crate) len: u32,
 }
 
-stored!(Link { start, len });
+stored!(Link { start, len } if is_sound);
 
 impl Link {
+    fn is_sound(self) -> bool {
+        self.start.byte.checked_add(self.len).is_some()
+    }
+
     pub(crate) fn end(self) -> Position {
         Position { byte: self.start.byte + self.len, ..self.start }
     }

@@ -15,7 +15,7 @@ use crate::disk::Wait;
 use crate::files::{Files, Part, SegmentName};
 use crate::format::{FileKind, damage, stored};
 
-const KIND: FileKind = FileKind { tag: *b"abrt", version: 1 };
+const KIND: FileKind = FileKind::ABORTED;
 
 /// So many end a segment. This bounds a log's memory, and what a fetch reads of one file.
 const MAX_RECENT: usize = 4096;

@@ -123,10 +123,10 @@ impl Log {
     }
 }
 
-fn check_order(state: &State, batch: &BatchHeader) -> Result<(), AppendError> {
+pub(super) fn check_order(state: &State, batch: &BatchHeader) -> Result<(), AppendError> {
     let end = state.summary.end;
     let boundary = Mark { position: u32::from(state.size_bytes() > 0), ..Mark::first(end) };
-    if !boundary.admits(batch) || batch.base_offset.known().is_none() {
+    if !boundary.admits(batch) {
         return Err(AppendError::OffsetsOutOfOrder { base: batch.base_offset, last: batch.last_offset(), end });
     }
     match state.summary.epochs.latest() {

@@ -49,7 +49,7 @@ impl Chain {
             self.first_bytes = batch.size_bytes() as u32;
             self.first_time = batch.max_timestamp.known().unwrap_or(now);
         }
-        self.links += 1;
+        self.links = self.links.saturating_add(1);
         self.size_bytes = self.size_bytes.saturating_add(batch.size_bytes() as u32);
         self.stored_bytes = self.stored_bytes.saturating_add(link.len);
         self.written = now;
@@ -67,6 +67,9 @@ impl Chain {
         for _ in 0..self.links {
             let record = journal.read(link, wait)?;
             let batches = match record.head.kind {
+                _ if record.head.previous.start >= link.start => {
+                    return Err(damage(format!("the record at {} follows no earlier one", link.start)));
+                }
                 Kind::Batch if record.head.log == log => record.payload,
                 Kind::Restate if record.head.log == log => decode_restatement(&record.payload)?.2,
                 _ => return Err(damage(format!("the record at {} is not one of the log's batches", link.start))),

@@ -8,6 +8,7 @@ use klamm_protocol::Offset;
 use super::state::{Body, State};
 use super::{Ended, Log};
 use crate::disk::Wait;
+use crate::format::damage;
 use crate::journal::Link;
 use crate::segment::{Bound, Mark, Run};
 use crate::{Error, ReadError, Slice};
@@ -91,7 +92,7 @@ impl Log {
         let Some(first) = self.run_at(pick, Wait::Never)? else { return Ok(0) };
         let position =
             |run: &Run, offset| self.judged(run.seek(Bound::Offset(offset))).map(|mark| u64::from(mark.position));
-        let mut bytes = position(&first, limit)? - position(&first, offset)?;
+        let mut bytes = position(&first, limit)?.saturating_sub(position(&first, offset)?);
         if first.last.offset >= limit || first.segment().is_none() {
             return Ok(bytes);
         }
@@ -115,6 +116,7 @@ impl Log {
             let Some(offset) = pick(&state).filter(|offset| *offset < state.summary.end) else { return Ok(None) };
             let (last, chain) = (state.last, state.chain().copied().unwrap_or_default());
             let view = state.segments().and_then(|segments| segments.view(self.id(), offset, state.summary.outline()));
+            let is_held = offset >= state.summary.start;
             drop(state);
             let opened = match view {
                 Some(view) => Run::open(self.files(), view, wait),
@@ -122,6 +124,10 @@ impl Log {
             };
             match opened {
                 Err(error) if self.is_outdated(&error, last) => {}
+                // A reader would ask for the same offset for ever.
+                Ok(run) if is_held && run.last.offset <= offset => {
+                    return self.judged(Err(damage(format!("the batches from offset {offset} on are missing"))));
+                }
                 opened => return self.judged(opened).map(Some),
             }
         }

@@ -12,6 +12,7 @@ use klamm_protocol::records::{Batch, BatchError, BatchHeader};
 use klamm_protocol::wire::{DecodeError, Reader};
 use klamm_protocol::{Offset, Timestamp};
 
+use super::append::check_order;
 use super::chain::{Chain, decode_restatement};
 use super::compact::Swap;
 use super::state::{Body, State};
@@ -68,6 +69,12 @@ impl Log {
         state.is_changed = true;
         if record.head.previous != state.last {
             self.take_offline(state, &format!("its record at {} is lost", record.head.previous.start), true);
+        }
+        if state.damage.is_none()
+            && record.head.kind == Kind::Batch
+            && let Err(cause) = check_order(state, &BatchHeader::parse(&record.payload).map_err(damage)?)
+        {
+            self.take_offline(state, &format!("at {}, {cause}", record.link.start), true);
         }
         if state.damage.is_some() {
             return Ok(());

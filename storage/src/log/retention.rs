@@ -22,7 +22,8 @@ impl Unit {
     fn deadline(&self, log_bytes: u64, config: &LogConfig) -> Timestamp {
         if !config.delete || self.size_bytes == 0 {
             NEVER
-        } else if config.retention_bytes.is_some_and(|limit| log_bytes - u64::from(self.size_bytes) >= limit) {
+        } else if config.retention_bytes.is_some_and(|limit| log_bytes.saturating_sub(self.size_bytes.into()) >= limit)
+        {
             AT_ONCE
         } else {
             config.retention_ms.map_or(NEVER, |retention_ms| self.newest + retention_ms + 1)
@@ -120,7 +121,7 @@ fn retained_start(state: &State, run: &Run, now: Timestamp) -> io::Result<Offset
         if end > state.summary.high_watermark || unit.deadline(log_bytes, state.config()) > now {
             break;
         }
-        (start, log_bytes) = (end, log_bytes - u64::from(unit.size_bytes));
+        (start, log_bytes) = (end, log_bytes.saturating_sub(unit.size_bytes.into()));
     }
     Ok(start)
 }

@@ -8,7 +8,7 @@ use super::producers::Producers;
 use crate::files::{Files, Part, SegmentName};
 use crate::format::{FileKind, damage};
 
-const KIND: FileKind = FileKind { tag: *b"prod", version: 1 };
+const KIND: FileKind = FileKind::PRODUCERS;
 
 pub(super) fn save(files: &Files, segment: SegmentName, producers: &Producers) -> io::Result<()> {
     if producers.is_empty() {

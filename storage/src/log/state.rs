@@ -106,6 +106,9 @@ impl Wire for Summary {
     fn decode(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
         let mut offset = || reader.unsigned_varint().map(|offset| Offset(offset as i64));
         let (start, high_watermark, end) = (offset()?, offset()?, offset()?);
+        if ![Offset(0), start, high_watermark, end].is_sorted() {
+            return Err(DecodeError::Invalid("a log's offsets are out of order"));
+        }
         let parts: u8 = reader.get()?;
         Ok(Self {
             start,

@@ -12,7 +12,7 @@ use crate::disk::Wait;
 use crate::files::{FileName, Files};
 use crate::format::FileKind;
 
-const KIND: FileKind = FileKind { tag: *b"mark", version: 1 };
+const KIND: FileKind = FileKind::MARKS;
 const MARK_BYTES: usize = 20;
 const ENTRY_BYTES: usize = MARK_BYTES + size_of::<u32>();
 /// How many entries one read takes.

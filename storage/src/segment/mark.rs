@@ -33,6 +33,7 @@ impl Mark {
     /// Whether a batch can come next. It may leave a gap, and the first may begin before the log does.
     pub(crate) fn admits(self, batch: &BatchHeader) -> bool {
         batch.last_offset_delta >= 0
+            && batch.base_offset.known().is_some()
             && batch.end_offset() > self.offset
             && (batch.base_offset >= self.offset || self.position == 0)
     }

@@ -51,7 +51,7 @@ pub(crate) struct Segment {
 }
 
 stored!(
-    Segment { serial, base, end, first_timestamp, created, written, index_entries, indexed_bytes }
+    Segment { serial, base, end, first_timestamp, created, written, index_entries, indexed_bytes } if is_sound
         ..Self::new(0, Offset(0), Timestamp::NONE)
 );
 
@@ -69,6 +69,11 @@ impl Segment {
             settled_bytes: None,
             unchecked: (0, 0),
         }
+    }
+
+    fn is_sound(&self) -> bool {
+        [Offset(0), self.base, self.end.offset].is_sorted()
+            && self.index_entries <= self.indexed_bytes / BatchHeader::LEN as u32
     }
 
     pub(crate) fn name(&self, log: LogId) -> SegmentName {
@@ -235,7 +240,7 @@ impl Segments {
     pub(crate) fn cut(&mut self, log: LogId, at: Option<Mark>) -> Vec<SegmentName> {
         let mut kept = at.map_or(0, |mark| self.list.len() - self.after(mark.offset).len());
         if let Some((mark, segment)) = at.filter(|mark| mark.position > 0).zip(self.list.get_mut(kept)) {
-            self.size_bytes -= u64::from(segment.end.position - mark.position);
+            self.size_bytes = self.size_bytes - u64::from(segment.end.position) + u64::from(mark.position);
             segment.end = mark;
             kept += 1;
         }
@@ -274,6 +279,10 @@ impl Wire for Segments {
         list.iter_mut().for_each(|segment| *segment = segment.recovered());
         let is_active: bool = reader.get()?;
         let active = list.last().filter(|_| is_active);
+        let is_unsound = |segment: &Segment| segment.indexed_bytes > segment.end.position;
+        if active.is_some_and(is_unsound) || !list.is_sorted_by(|one, next| one.end.offset <= next.base) {
+            return Err(DecodeError::Invalid("a log's segments overlap, or one is shorter than its index"));
+        }
         let active = active.map(|segment| Active { written_back_bytes: segment.end.position, ..Active::default() });
         Ok(Self { size_bytes: total_bytes(&list), list, active, last_read: None })
     }

@@ -193,7 +193,8 @@ impl<'a> Run<'a> {
     /// The batches between two boundaries. Those of a file are in the page cache when this returns. They go unchecked
     /// only if they were there already, and this process has written or checked them.
     pub(crate) fn slice(&self, from: Mark, to: Mark) -> io::Result<Slice> {
-        let len = to.position - from.position;
+        let backwards = || self.damage(from.position, "the index disagrees with the batches");
+        let len = to.position.checked_sub(from.position).ok_or_else(backwards)?;
         let Source::File(SegmentFile { file, view, wait, .. }) = &self.source else {
             return self.bytes(from.position, len).map(Slice::Bytes);
         };

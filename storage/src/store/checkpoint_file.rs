@@ -9,7 +9,7 @@ use crate::disk::{File, Wait};
 use crate::format::{FRAME_BYTES, FileKind, FrameError, damage, frame, framed_len, split_framed, stored};
 use crate::journal::Position;
 
-const KIND: FileKind = FileKind { tag: *b"ckpt", version: 1 };
+const KIND: FileKind = FileKind::CHECKPOINT;
 pub(super) const PREFIX: &str = "checkpoint-";
 const CHUNK_BYTES: usize = 256 << 10;
 /// The first byte of each record.
@@ -26,7 +26,13 @@ pub(super) struct Trailer {
     pub(super) next_serial: u64,
 }
 
-stored!(Trailer { replay_from, synced, next_serial });
+stored!(Trailer { replay_from, synced, next_serial } if is_sound);
+
+impl Trailer {
+    fn is_sound(self) -> bool {
+        self.replay_from <= self.synced && i64::try_from(self.next_serial).is_ok()
+    }
+}
 
 /// The checkpoints on disk.
 #[derive(Default)]

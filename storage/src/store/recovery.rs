@@ -20,6 +20,9 @@ use crate::journal::{Event, Kind, Link, Position, Record};
 use crate::log::{Context, Pending};
 use crate::{Error, Log, LogId};
 
+/// Recovery passes over each shared file that is missing, so their number needs a bound.
+const MAX_MISSING_FILES: usize = 256;
+
 struct Recovery {
     context: Arc<Context>,
     now: Timestamp,
@@ -34,6 +37,11 @@ pub(super) fn recover(context: Arc<Context>, now: Timestamp) -> Result<(Store, V
     let mut recovery = Recovery { context, now, logs: BTreeMap::new(), pending: BTreeMap::new(), deleted: Vec::new() };
     let (series, context) = (recovery.load_checkpoints(&names)?, recovery.context.clone());
     let trailer = series.trailer;
+    if (trailer.synced.file - trailer.replay_from.file) as usize > names.len() + MAX_MISSING_FILES {
+        return Err(
+            damage(format!("the checkpoint reaches to {}, and most shared files are missing", trailer.synced)).into()
+        );
+    }
     let replay = context.journal.replay(trailer.replay_from, trailer.synced, |event| recovery.apply(event))?;
 
     // Nothing has been changed up to here, so a directory that cannot be read is left as it was.
@@ -161,7 +169,7 @@ impl Recovery {
                 strays.push(name);
             }
         }
-        self.context.next_serial.fetch_max(known.last().map_or(0, |serial| serial + 1), Relaxed);
+        self.context.next_serial.fetch_max(known.last().map_or(0, |serial| serial.saturating_add(1)), Relaxed);
         self.context.agenda.drop_segments(strays);
         Ok(())
     }

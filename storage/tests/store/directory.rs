@@ -46,12 +46,12 @@ fn a_directory_of_kafka_or_of_a_newer_klamm_is_refused_untouched() {
 
 #[test]
 fn a_file_of_a_newer_format_is_refused_untouched() {
-    for (name, tag) in [("checkpoint-", b"ckpt"), ("shared-", b"shrd")] {
+    for (name, kind) in [("checkpoint-", FileKind::CHECKPOINT), ("shared-", FileKind::SHARED)] {
         let rig = Rig::sharing();
         fill(&rig.log(0), 1, 10);
         rig.store.close().unwrap();
         rig.disk.kill();
-        let header = FileKind { tag: *tag, version: 2 }.header();
+        let header = kind.in_version(2).header();
         rig.disk.open(&rig.file("", name)).unwrap().write_at(&[&header], 0).unwrap();
         let before = contents(&rig.disk, "");
         let error = try_open(&rig.disk, &rig.config, NOW).unwrap_err();

@@ -12,7 +12,7 @@ use super::fetch_request;
 use crate::client::Client;
 
 /// The records up to the last stable offset, and whether that is the high watermark.
-pub(super) async fn read_committed(
+pub async fn read_committed(
     client: &mut Client,
     topic: &str,
     partition: PartitionIndex,

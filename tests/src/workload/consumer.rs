@@ -52,6 +52,16 @@ pub(super) async fn read_from(
     }
 }
 
+pub async fn earliest_offset(client: &mut Client, topic: &str, partition_index: PartitionIndex) -> Result<Offset> {
+    const EARLIEST: Timestamp = Timestamp(-2);
+    let partitions = vec![ListOffsetsPartition { partition_index, timestamp: EARLIEST, ..Default::default() }];
+    let topics = vec![ListOffsetsTopic { name: topic.into(), partitions }];
+    let request = ListOffsetsRequest { replica_id: NodeId::NONE, topics, ..Default::default() };
+    let (leader, _) = client.leader(topic, partition_index).await?;
+    let answer = client.call(&leader, 7, &request).await?.topics.remove(0).partitions.remove(0);
+    Ok(answer.error_code.into_result().map(|()| answer.offset)?)
+}
+
 pub struct Consumer {
     client: Client,
     topic: String,
@@ -81,23 +91,12 @@ impl Consumer {
         let first = self.start.max(Offset(end.0 - rewind));
         let records = read_from(&mut self.client, &self.topic, partition, first).await;
         if records.is_err() {
-            self.start = self.start.max(self.earliest().await?);
+            self.start = self.start.max(earliest_offset(&mut self.client, &self.topic, partition).await?);
         }
         let records = records?;
         // The high watermark of a new leader, or of a deposed one, is behind for a while.
         let found = first + records.len() as i64;
         ensure!(found >= end, "partition {partition} ends at {found}, and a consumer has read up to {end}");
         Ok(records)
-    }
-
-    async fn earliest(&mut self) -> Result<Offset> {
-        const EARLIEST: Timestamp = Timestamp(-2);
-        let partitions =
-            vec![ListOffsetsPartition { partition_index: self.partition, timestamp: EARLIEST, ..Default::default() }];
-        let topics = vec![ListOffsetsTopic { name: self.topic.clone(), partitions }];
-        let request = ListOffsetsRequest { replica_id: NodeId::NONE, topics, ..Default::default() };
-        let (leader, _) = self.client.leader(&self.topic, self.partition).await?;
-        let answer = self.client.call(&leader, 7, &request).await?.topics.remove(0).partitions.remove(0);
-        Ok(answer.error_code.into_result().map(|()| answer.offset)?)
     }
 }

@@ -3,6 +3,7 @@
 mod committed;
 mod committer;
 mod consumer;
+mod member;
 mod producer;
 mod transactor;
 
@@ -14,9 +15,10 @@ use klamm_protocol::records::Batch;
 use klamm_protocol::wire::Records;
 use klamm_protocol::{Offset, PartitionIndex};
 
-pub use committed::{keep_committed, latest_values};
+pub use committed::{keep_committed, latest_values, read_committed};
 pub use committer::Committer;
-pub use consumer::{Consumer, read_all};
+pub use consumer::{Consumer, earliest_offset, read_all};
+pub use member::Member;
 pub use producer::Producer;
 pub use transactor::{BALANCES, Ending, TRANSFERS, Transactor};
 

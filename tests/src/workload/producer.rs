@@ -18,8 +18,8 @@ pub struct Producer {
     partition: PartitionIndex,
     id: ProducerId,
     leader: Option<String>,
-    /// The value of each record, whose offset and sequence number are both its index here.
-    acknowledged: Vec<Bytes>,
+    /// The padded size of each record, whose offset and sequence number are both its index here.
+    acknowledged: Vec<usize>,
     /// It has asked for the records before this one to be deleted.
     start: usize,
 }
@@ -48,8 +48,8 @@ impl Producer {
     /// Sends up to five batches without waiting for a reply in between.
     pub async fn send_batches(&mut self, batches: usize, records: usize, value_bytes: usize) -> Result<()> {
         let (first, partition) = (self.acknowledged.len(), self.partition);
-        let value = |number| Bytes::from(format!("{partition}:{number:.<value_bytes$}"));
-        let values: Vec<_> = (first..first + batches * records).map(value).collect();
+        let values: Vec<_> =
+            (first..first + batches * records).map(|number| value(partition, number, value_bytes)).collect();
         let request = |(sequence, values): (usize, &[Bytes])| {
             let mut builder = BatchBuilder::new().producer(self.id, ProducerEpoch(0), sequence as i32);
             values.iter().for_each(|value| builder.push(Timestamp::NONE, None, Some(value)));
@@ -61,7 +61,7 @@ impl Producer {
         eventually(async || self.attempt(&requests, &mut offsets).await).await?;
         let expected: Vec<_> = (first as i64..).step_by(records).take(batches).map(Offset).collect();
         ensure!(offsets == expected, "partition {partition}: batches got {offsets:?} in place of {expected:?}");
-        self.acknowledged.extend(values);
+        self.acknowledged.resize(first + values.len(), value_bytes);
         Ok(())
     }
 
@@ -89,9 +89,14 @@ impl Producer {
 
     /// Fails unless the partition holds exactly what was acknowledged: nothing lost, repeated or out of order.
     pub async fn verify(&mut self) -> Result<()> {
-        let (partition, sent) = (self.partition, &self.acknowledged[self.start..]);
+        self.verify_from(self.start).await
+    }
+
+    /// The same for the records from `start` on.
+    pub async fn verify_from(&mut self, start: usize) -> Result<()> {
+        let (partition, sent) = (self.partition, &self.acknowledged[start..]);
         let stored = eventually(async || {
-            let stored = read_from(&mut self.client, &self.topic, partition, Offset(self.start as i64)).await?;
+            let stored = read_from(&mut self.client, &self.topic, partition, Offset(start as i64)).await?;
             // The high watermark of a new leader, or of a deposed one, is behind for a while.
             ensure!(
                 stored.len() >= sent.len(),
@@ -102,8 +107,13 @@ impl Producer {
             Ok(stored)
         });
         let stored = stored.await?;
-        let differs = stored.iter().enumerate().find(|&(index, record)| sent.get(index) != Some(&record.value));
+        let sent = |index: usize| sent.get(index).map(|&value_bytes| value(partition, start + index, value_bytes));
+        let differs = stored.iter().enumerate().find(|&(index, record)| sent(index).as_ref() != Some(&record.value));
         ensure!(differs.is_none(), "partition {partition} holds a record that was not sent there: {differs:?}");
         Ok(())
     }
+}
+
+fn value(partition: PartitionIndex, number: usize, value_bytes: usize) -> Bytes {
+    format!("{partition}:{number:.<value_bytes$}").into()
 }

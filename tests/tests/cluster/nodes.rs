@@ -24,6 +24,8 @@ pub(crate) struct Nodes {
     /// The arguments of each node, after those that give it its place.
     pub args: BTreeMap<i32, String>,
     pub names_voters: bool,
+    /// Another binary than the one under test.
+    pub binary: Option<PathBuf>,
     directory: TempDir,
 }
 
@@ -35,6 +37,7 @@ impl Nodes {
             first_port: quiet_ports(3 * roles.len() as u16),
             args: (1..=roles.len() as i32).map(|id| (id, args.into())).collect(),
             names_voters: true,
+            binary: None,
             directory: tempdir().unwrap(),
         }
     }
@@ -64,7 +67,8 @@ impl Nodes {
         let listeners = listeners.iter().filter(|(role, ..)| roles.contains(role));
         let listeners: Vec<_> = listeners.map(|(_, name, address)| format!("{name}://{address}")).collect();
         let key = if self.names_voters { "voters" } else { "bootstrap.servers" };
-        let mut command = klamm!();
+        let mut command = self.binary.as_ref().map_or_else(|| klamm!(), Command::new);
+        command.env_clear();
         for setting in [
             format!("node.id={id}"),
             format!("process.roles={roles}"),

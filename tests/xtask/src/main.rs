@@ -4,6 +4,7 @@ mod bench;
 mod codegen;
 mod dist;
 mod franz;
+mod fuzz;
 mod hostile;
 mod image;
 mod klamm;
@@ -11,6 +12,7 @@ mod lint;
 mod process;
 mod project;
 mod simulate;
+mod soak;
 mod summary;
 mod test;
 
@@ -31,6 +33,12 @@ enum Task {
     Simulate(simulate::Options),
     /// Sets hostile clients on a broker under a memory cap, and times one that behaves
     Hostile(hostile::Options),
+    /// Runs the fuzzers of requests, batches, recovery and settings
+    Fuzz(fuzz::Options),
+    /// Runs three nodes under load and kills, and checks for loss and for leaks
+    Soak(soak::Options),
+    /// Writes the data directories that later releases must open, for a format that has none yet
+    Fixture,
     /// Runs every language's formatter and linter
     Lint,
     /// Measures klamm beside Apache Kafka and kfake
@@ -50,6 +58,9 @@ fn main() -> anyhow::Result<()> {
         Task::FranzGo(options) => franz::run(&options),
         Task::Simulate(options) => simulate::run(&options),
         Task::Hostile(options) => hostile::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
+        Task::Soak(options) => soak::run(&options),
+        Task::Fixture => test::write_fixture(),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Dist(options) => dist::run(&options),

@@ -63,6 +63,10 @@ impl Process {
         Ok(kill_process(Pid::from_child(&self.child), signal)?)
     }
 
+    pub(crate) fn has_ended(&mut self) -> Result<bool> {
+        Ok(self.child.try_wait()?.is_some())
+    }
+
     /// Sends SIGTERM, and waits for the end.
     pub(crate) fn terminate(&mut self) -> Result<ExitStatus> {
         self.signal(Signal::TERM)?;

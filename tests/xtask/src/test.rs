@@ -81,6 +81,11 @@ pub(crate) fn conformance(subject: &Subject) -> Result<()> {
     summary.finish()
 }
 
+pub(crate) fn write_fixture() -> Result<()> {
+    let sh = project::shell("")?;
+    Ok(cmd!(sh, "cargo test --locked --workspace --test cluster -- --ignored formats::write::").run()?)
+}
+
 fn rust(_: &Path) -> Result<()> {
     let sh = project::shell("")?;
     Ok(cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?)

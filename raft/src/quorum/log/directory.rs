@@ -60,18 +60,19 @@ impl Directory {
             }
             return Ok((id, Holding::Nothing(None)));
         };
-        let Base { id, state } =
-            read(&found).map_err(|error| self.unusable(io::Error::new(ErrorKind::InvalidData, error)))?;
+        let invalid = |error: DecodeError| self.unusable(io::Error::new(ErrorKind::InvalidData, error));
+        let Base { id, state } = read(&found).map_err(invalid)?;
         let (cluster, log) = match state {
             State::Empty => (None, None),
             State::Observer { cluster } => (Some(cluster), None),
             State::Voter { snapshot, changes } => {
-                (Some(snapshot.cluster()), roster.is_controller.then(|| Log::replay(snapshot, changes)))
+                (Some(snapshot.cluster()), roster.is_controller.then(|| Log::replay(id, snapshot, changes)))
             }
         };
         self.check_owner(id.node, cluster.as_ref(), roster, cluster_id)?;
-        if let Some((snapshot, _)) = &log {
+        if let Some((snapshot, log)) = &log {
             roster.check_against(&snapshot.voter_nodes())?;
+            log.check(snapshot, roster.is_lone().then_some(id)).map_err(invalid)?;
         }
         let journal = found.recover().map_err(|error| self.unusable(error))?;
         Ok(match log {

@@ -16,7 +16,7 @@ use klamm_storage::disk::{File, is_full};
 use klamm_storage::format::{FRAME_BYTES, FileKind, frame, split_framed};
 
 pub(super) const FILE_NAME: &str = "metadata.journal";
-const KIND: FileKind = FileKind { tag: *b"raft", version: 1 };
+const KIND: FileKind = FileKind::QUORUM;
 const SEAL_BYTES: usize = FRAME_BYTES + size_of::<u64>();
 /// How much room is taken beyond what is needed.
 const GROWTH_BYTES: usize = 32 << 10;

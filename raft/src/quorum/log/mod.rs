@@ -3,6 +3,7 @@
 mod directory;
 mod journal;
 pub(super) mod record;
+mod soundness;
 mod store;
 
 pub(super) use directory::{Directory, Holding};

@@ -5,6 +5,7 @@ use std::io;
 use std::ops::{Range, RangeBounds};
 use std::sync::{Arc, Weak};
 
+use klamm_protocol::wire::DecodeError;
 use openraft::storage::{LogFlushed, RaftLogStorage};
 use openraft::{LogState, RaftLogReader, StorageIOError};
 use parking_lot::Mutex;
@@ -13,6 +14,7 @@ use tokio::time::Instant;
 
 use super::journal::{CreateError, Journal};
 use super::record::{Base, Change, State, entry_bytes};
+use super::soundness;
 use crate::env::Threads;
 use crate::quorum::types::{Entry, LogId, Snapshot, StorageResult, Types, Vote, VoterId, is_for_no_one};
 use crate::stored;
@@ -71,7 +73,7 @@ impl Log {
         Self { vote, purged, entries: BTreeMap::new() }
     }
 
-    pub(super) fn replay(mut snapshot: Snapshot, changes: Vec<Change>) -> (Snapshot, Self) {
+    pub(super) fn replay(id: VoterId, mut snapshot: Snapshot, changes: Vec<Change>) -> (Snapshot, Self) {
         let mut log = Self::after(snapshot.last, Vote::default());
         for change in changes {
             if let Change::Install(later) = &change {
@@ -79,7 +81,13 @@ impl Log {
             }
             log.apply(change);
         }
+        log.purge(snapshot.last);
+        log.vote = durable(log.vote, id);
         (snapshot, log)
+    }
+
+    pub(super) fn check(&self, snapshot: &Snapshot, lone: Option<VoterId>) -> Result<(), DecodeError> {
+        soundness::check(snapshot, self.entries.values(), self.vote, lone)
     }
 
     fn apply(&mut self, change: Change) {
@@ -92,7 +100,7 @@ impl Log {
     }
 
     fn purge(&mut self, last: LogId) {
-        self.entries = self.entries.split_off(&(last.index + 1));
+        self.entries = self.entries.split_off(&last.index.saturating_add(1));
         self.purged = last;
     }
 

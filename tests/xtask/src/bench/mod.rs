@@ -16,7 +16,7 @@ mod table;
 mod takeover;
 mod tls;
 mod transactions;
-mod usage;
+pub(crate) mod usage;
 mod warm_up;
 mod workload;
 

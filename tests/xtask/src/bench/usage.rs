@@ -32,7 +32,7 @@ fn status_mib(process: &Process, field: &str) -> Result<f64> {
 }
 
 /// User plus system time, of past threads too.
-pub(super) fn cpu(process: &Process) -> Result<Duration> {
+pub(crate) fn cpu(process: &Process) -> Result<Duration> {
     cpu_in(&fs::read_to_string(format!("/proc/{}/stat", process.id()))?)
 }
 
