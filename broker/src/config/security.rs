@@ -128,7 +128,6 @@ pub(super) enum Role {
 
 impl Settings {
     /// Reads these settings as a client's, such as those of a file for `--command-config`.
-    #[allow(dead_code)]
     pub(crate) fn into_client_security(self) -> Result<Security, ConfigError> {
         const PROTOCOL: &str = "security.protocol";
         self.refuse_unhonoured()?;

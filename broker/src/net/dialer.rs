@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::sasl::{Credentials, Renewal};
 use super::tls::Connector;
-use crate::config::{ConfigError, NodeConfig, NodeSecurity, Security};
+use crate::config::{ConfigError, NodeConfig, NodeSecurity, Protocol, Security};
 use crate::env::{Network, Socket, System};
 
 /// Opens connections of one protocol, with one set of credentials. Cheap to clone.
@@ -29,6 +29,10 @@ impl Dialer {
         let tls = security.protocol.has_tls().then(|| Connector::new(security)).transpose()?;
         let login = security.protocol.has_sasl().then(|| security.sasl_login()).transpose()?;
         Ok(Self { network, tls, credentials: login.map(|login| Credentials::new(login, Arc::new(System))) })
+    }
+
+    pub(crate) fn protocol(&self) -> Protocol {
+        Protocol::with(self.tls.is_some(), self.credentials.is_some())
     }
 
     /// Returns once requests can be sent: after TLS, and then SASL. The caller sets the time limit.

@@ -10,7 +10,7 @@ use tracing::{debug, warn};
 use super::Principal;
 use super::sasl::{Host, Realm, Session};
 use super::tls::Acceptor;
-use crate::config::{ConfigError, Protocol, Security};
+use crate::config::{ConfigError, Security};
 use crate::env::{Env, Socket};
 
 /// For all of a connection's handshakes together.
@@ -19,7 +19,6 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// What the connections of one listener must pass, whether it is for clients or for the quorum.
 pub(crate) struct Gate {
     listener: String,
-    protocol: Protocol,
     tls: Option<Acceptor>,
     realm: Option<Arc<Realm>>,
 }
@@ -34,15 +33,20 @@ pub(crate) struct Admitted {
 
 impl Gate {
     pub(crate) fn new(security: &Security, env: &Env) -> Result<Self, ConfigError> {
-        let tls = security.protocol.has_tls().then(|| Acceptor::new(security)).transpose()?;
+        let gate = Self::without_sasl(security)?;
         let sasl = security.protocol.has_sasl().then(|| security.sasl_server()).transpose()?;
-        let realm = sasl.map(|config| Realm::new(config, env.clone()));
-        Ok(Self { listener: security.listener.clone().unwrap_or_default(), protocol: security.protocol, tls, realm })
+        Ok(Self { realm: sasl.map(|config| Realm::new(config, env.clone())), ..gate })
+    }
+
+    /// A listener's TLS alone, for HTTPS.
+    pub(crate) fn without_sasl(security: &Security) -> Result<Self, ConfigError> {
+        let tls = security.protocol.has_tls().then(|| Acceptor::new(security)).transpose()?;
+        Ok(Self { listener: security.listener.clone().unwrap_or_default(), tls, realm: None })
     }
 
     /// Whether [`Self::pass`] returns at once.
     pub(crate) fn is_open(&self) -> bool {
-        self.protocol == Protocol::Plaintext
+        self.tls.is_none() && self.realm.is_none()
     }
 
     /// Waits for the other end, so it belongs on the connection's own task. A refusal is logged here, in one line.

@@ -92,6 +92,8 @@ fn with_quorum(disk: &FakeDisk, work: impl AsyncFnOnce(&Quorum)) -> bool {
         session_timeout: PATIENCE,
         defaults: SetDefaults { min_insync_replicas: 1, unclean_leader_election: false },
         balance_interval: None,
+        max_connections: 1,
+        max_incoming_bytes: 0,
         accepted: tokio::sync::mpsc::channel(1).1,
         dir: DataDir::open(Arc::new(disk.clone()), DIR).unwrap(),
         threads: world.clone(),

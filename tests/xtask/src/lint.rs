@@ -25,7 +25,7 @@ pub(crate) fn run() -> Result<()> {
 fn rust() -> Result<()> {
     let sh = project::shell("")?;
     cmd!(sh, "cargo fmt --all --check").run()?;
-    Ok(cmd!(sh, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?)
+    Ok(project::cargo(&sh, "clippy").args(["--workspace", "--all-targets", "--", "-D", "warnings"]).run()?)
 }
 
 fn python() -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 /// The root of the checkout.
 pub(crate) fn root() -> &'static Path {
@@ -23,6 +23,14 @@ pub(crate) fn shell(directory: &str) -> Result<Shell> {
     Ok(sh)
 }
 
+/// Cargo, without the variables that `cargo run` gave to this program. `ring` watches those, so it and all that is above it
+/// would be built again whenever `cargo test` and `cargo xtask` take turns.
+pub(crate) fn cargo<'a>(sh: &'a Shell, command: &str) -> Cmd<'a> {
+    let is_given = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names.filter(is_given).fold(cmd!(sh, "cargo {command} --locked"), Cmd::env_remove)
+}
+
 /// Runs `cargo build` with these arguments, and returns the `klamm` binary that it made.
 pub(crate) fn build_klamm(arguments: &[&str]) -> Result<PathBuf> {
     build("klamm", arguments)
@@ -36,7 +44,9 @@ pub(crate) fn build(binary: &str, arguments: &[&str]) -> Result<PathBuf> {
 /// The same with any command of cargo's that builds.
 pub(crate) fn build_with(command: &str, binary: &str, arguments: &[&str]) -> Result<PathBuf> {
     let sh = shell("")?;
-    cmd!(sh, "cargo {command} --locked --message-format json-render-diagnostics {arguments...}")
+    cargo(&sh, command)
+        .arg("--message-format=json-render-diagnostics")
+        .args(arguments)
         .read()?
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())

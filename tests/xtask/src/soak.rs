@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use xshell::cmd;
 
 use crate::project;
 
@@ -23,7 +22,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         None => project::build_klamm(&["--release"])?,
     };
     let sh = project::shell("")?;
-    let soak = cmd!(sh, "cargo test --locked --workspace --test cluster -- --ignored --nocapture soak::");
+    let soak =
+        project::cargo(&sh, "test").args(["--workspace", "--test=cluster", "--", "--ignored", "--nocapture", "soak::"]);
     // Clients meet errors by the thousand, and a backtrace for each would take most of the time.
     let soak = soak.env("RUST_LIB_BACKTRACE", "0").env("KLAMM_BINARY", binary);
     Ok(soak.env("KLAMM_SOAK_MINUTES", options.minutes.to_string()).run()?)

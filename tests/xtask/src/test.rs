@@ -83,17 +83,19 @@ pub(crate) fn conformance(subject: &Subject) -> Result<()> {
 
 pub(crate) fn write_fixture() -> Result<()> {
     let sh = project::shell("")?;
-    Ok(cmd!(sh, "cargo test --locked --workspace --test cluster -- --ignored formats::write::").run()?)
+    Ok(project::cargo(&sh, "test")
+        .args(["--workspace", "--test=cluster", "--", "--ignored", "formats::write::"])
+        .run()?)
 }
 
 fn rust(_: &Path) -> Result<()> {
     let sh = project::shell("")?;
-    Ok(cmd!(sh, "cargo test --locked --workspace --no-fail-fast").run()?)
+    Ok(project::cargo(&sh, "test").args(["--workspace", "--no-fail-fast"]).run()?)
 }
 
 fn prometheus(_: &Path) -> Result<()> {
     let sh = project::shell("")?;
-    Ok(cmd!(sh, "cargo test --locked --workspace --test http -- --ignored").run()?)
+    Ok(project::cargo(&sh, "test").args(["--workspace", "--test=http", "--", "--ignored"]).run()?)
 }
 
 fn java(binary: &Path, nodes: usize) -> Result<()> {

@@ -3,6 +3,7 @@
 use klamm_protocol::ErrorCode;
 use klamm_protocol::messages::alter_client_quotas::AlterClientQuotasRequest;
 use klamm_protocol::messages::alter_configs::AlterConfigsRequest;
+use klamm_protocol::messages::alter_user_scram_credentials::AlterUserScramCredentialsRequest;
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::messages::create_acls::CreateAclsRequest;
 use klamm_protocol::messages::delete_acls::DeleteAclsRequest;
@@ -12,11 +13,14 @@ use klamm_protocol::messages::describe_cluster::DescribeClusterRequest;
 use klamm_protocol::messages::describe_configs::DescribeConfigsRequest;
 use klamm_protocol::messages::describe_log_dirs::DescribeLogDirsRequest;
 use klamm_protocol::messages::describe_quorum::DescribeQuorumRequest;
+use klamm_protocol::messages::describe_user_scram_credentials::DescribeUserScramCredentialsRequest;
 use klamm_protocol::messages::get_telemetry_subscriptions::GetTelemetrySubscriptionsRequest;
 use klamm_protocol::messages::incremental_alter_configs::IncrementalAlterConfigsRequest;
 use klamm_protocol::messages::list_config_resources::ListConfigResourcesRequest;
 use klamm_protocol::messages::list_partition_reassignments::ListPartitionReassignmentsRequest;
 use klamm_protocol::messages::push_telemetry::PushTelemetryRequest;
+use klamm_protocol::messages::sasl_authenticate::SaslAuthenticateRequest;
+use klamm_protocol::messages::sasl_handshake::SaslHandshakeRequest;
 use klamm_protocol::messages::unregister_broker::UnregisterBrokerRequest;
 use klamm_protocol::messages::update_features::UpdateFeaturesRequest;
 use klamm_raft::metadata::acl::{Operation, Resource};
@@ -29,6 +33,8 @@ rules! {
     DescribeClusterRequest: open;
     GetTelemetrySubscriptionsRequest: open;
     PushTelemetryRequest: open;
+    SaslHandshakeRequest: open;
+    SaslAuthenticateRequest: open;
 
     ListPartitionReassignmentsRequest: cluster(Describe);
     DescribeQuorumRequest: cluster(Describe);
@@ -37,6 +43,8 @@ rules! {
     ListConfigResourcesRequest: cluster(DescribeConfigs);
     DescribeClientQuotasRequest: cluster(DescribeConfigs);
     AlterClientQuotasRequest: cluster(AlterConfigs);
+    DescribeUserScramCredentialsRequest: cluster(Describe);
+    AlterUserScramCredentialsRequest: cluster(Alter);
     DescribeAclsRequest: cluster(Describe);
     CreateAclsRequest: cluster(Alter);
     DeleteAclsRequest: cluster(Alter);
