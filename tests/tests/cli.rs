@@ -267,7 +267,7 @@ fn a_bad_setting_is_named_with_its_origin_and_nothing_is_written() {
         ("missing", r#"cannot read "missing""#),
         ("--set num.partitions=0", r#"num.partitions="0" (from --set)"#),
         ("--set listeners=SSL://localhost:0", "ssl.keystore.location"),
-        ("--set authorizer.class.name=Mine", "no authorizer"),
+        ("--set authorizer.class.name=Mine", "only authorizer"),
         ("--set zookeeper.connect=zk:2181", "ZooKeeper"),
         ("--set process.roles=controller", "serves no clients"),
         ("--topic a/b", "name is invalid"),

@@ -21,6 +21,8 @@ const OWN: i32 = 2;
 const OWN_COMPACTED: i32 = 3;
 const DELETED: i32 = 4;
 const MOVED_LAST: i32 = 6;
+/// They are written once, and a checkpoint is a delta only if some logs have not changed.
+const IDLE: [i32; 2] = [8, 10];
 
 pub(super) type Files = Vec<(PathBuf, Bytes)>;
 
@@ -103,6 +105,7 @@ fn write_round(disk: &FakeDisk, round: i32) -> Store {
 
     let [shared, shared_compacted, own, own_compacted, deleted] =
         [SHARED, SHARED_COMPACTED, OWN, OWN_COMPACTED, DELETED].map(log);
+    IDLE.into_iter().filter(|_| round == 0).for_each(|partition| fill(&log(partition), 1, 1));
     fill(&shared, 1, 1);
     transact(&shared, 1, (round < 2).then_some(Verdict::Abort));
     shared.advance_start(Offset(round.into())).unwrap();
