@@ -5,6 +5,8 @@ set -euo pipefail
 readonly UNREACHABLE=5
 server=
 patience_ms=60000
+# For a broker with TLS or SASL.
+access=()
 # The arguments that are the tool's own, with each --NAME=VALUE in two.
 arguments=()
 
@@ -21,7 +23,7 @@ unsupported() {
 ask() {
   local errors status
   while true; do
-    { errors=$(klamm "$1" --bootstrap-server "$server" "${@:2}" 2>&1 >&3) && return || status=$?; } 3>&1
+    { errors=$(klamm "$1" --bootstrap-server "$server" "${access[@]}" "${@:2}" 2>&1 >&3) && return || status=$?; } 3>&1
     ((status == UNREACHABLE && SECONDS * 1000 < patience_ms)) || fail "${errors#klamm: }"
     sleep 0.2
   done
@@ -39,6 +41,7 @@ while (($#)); do
       [[ -r ${2-} ]] || fail "cannot read the file '${2-}'"
       given=$(sed -n 's/^[[:space:]]*default\.api\.timeout\.ms[[:space:]=:]*0*\([0-9][0-9]*\).*/\1/p' "$2" | tail -n 1)
       patience_ms=${given:-$patience_ms}
+      access=(--command-config "$2")
       shift 2
       ;;
     *)
