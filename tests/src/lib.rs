@@ -1,4 +1,4 @@
-//! What the tests of whole nodes share: a small client, a workload that checks itself, real processes and a simulator.
+//! What the tests of whole nodes share: clients good and hostile, a workload that checks itself, processes and a simulator.
 
 pub mod client;
 pub mod hostile;

@@ -1,4 +1,4 @@
-//! The HTTP port, one for a process: metrics, health and the console.
+//! The HTTP port, one for a process: metrics, health, the console and the fault routes.
 
 mod access;
 mod advice;

@@ -1,4 +1,4 @@
-//! What a node counts about requests and clients, and the advice that follows from such figures. It does no I/O.
+//! What a node counts about requests and clients, and the advice and throttles that follow. It does no I/O.
 //!
 //! Figures of partitions, groups and transactions live beside the state that they are about.
 

@@ -1,4 +1,4 @@
-//! The guard of the HTTP port and the console's JSON routes, on the real binary.
+//! Who may use the HTTP port, and the console's JSON routes, on the real binary.
 
 mod access;
 mod guard;
