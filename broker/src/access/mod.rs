@@ -13,6 +13,9 @@ pub(crate) use self::caller::{Caller, Rights};
 pub(crate) use self::own::OwnConnections;
 use self::refusals::Refusals;
 
+/// Of another type than users, so that no name which a client chooses can equal it.
+pub(crate) const NODE: &str = "Node:klamm";
+
 /// Kafka's StandardAuthorizer. The nodes of a process share one, and have none unless the settings ask for it.
 #[derive(Debug)]
 pub(crate) struct Authorizer {
@@ -23,7 +26,9 @@ pub(crate) struct Authorizer {
 }
 
 impl Authorizer {
-    pub(crate) fn new(super_users: BTreeSet<String>, allows_if_no_acl: bool) -> Self {
+    /// A node that has proved the nodes' own password is a super user too, since no setting or ACL names it.
+    pub(crate) fn new(mut super_users: BTreeSet<String>, allows_if_no_acl: bool) -> Self {
+        super_users.insert(NODE.into());
         Self { super_users, allows_if_no_acl, own: OwnConnections::default(), refusals: Refusals::default() }
     }
 

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::access::NODE;
+
 /// A user, as TLS or SASL proved it. It prints as Kafka's principals do, such as `User:alice`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Principal(Arc<str>);
 
 const PREFIX: &str = "User:";
-/// Of another type than users, so that no name which a client chooses can equal it.
-const NODE: &str = "Node:klamm";
 
 impl Principal {
     pub(crate) fn user(name: &str) -> Self {
