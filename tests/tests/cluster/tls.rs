@@ -179,9 +179,11 @@ async fn processes_replicate_and_elect_over_mutual_tls() -> Result<()> {
 
     let trusted = nodes.args.insert(old, common + &keystore("stranger")?).unwrap();
     nodes.spawn(old);
-    let line = await_line(nodes.process(other), "listener CONTROLLER: TLS has failed").await?;
+    // Of the two that are left, only the active controller is sure to dial it.
+    let active = nodes.active_controller().await?;
+    let line = await_line(nodes.process(active), "listener CONTROLLER: TLS has failed").await?;
     assert!(line.contains("truststore holds neither the client's certificate"), "{line}");
-    await_line(nodes.process(other), "cannot reach the node at 127.0.0.1").await?;
+    await_line(nodes.process(active), "cannot reach the node at 127.0.0.1").await?;
     nodes.kill(old);
     nodes.args.insert(old, trusted);
     nodes.start(&[old]);

@@ -29,7 +29,8 @@ fn serve(settings: Settings) -> (Cluster, Router) {
 async fn status(router: &Router, method: &str, path: &str, user: Option<&str>, from: [u8; 4]) -> u16 {
     let remote = SocketAddr::from((from, 1));
     let visitor = Visitor { local: remote, remote, has_tls: false, principal: Principal::anonymous() };
-    let mut request = Request::builder().method(method).uri(format!("{path}?topic=t&name=g")).extension(visitor);
+    let query = if path.contains('?') { "" } else { "?topic=t&name=g" };
+    let mut request = Request::builder().method(method).uri(format!("{path}{query}")).extension(visitor);
     if let Some(user) = user {
         request = request.header(header::AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(user)));
     }
@@ -45,7 +46,8 @@ async fn every_route_needs_credentials_and_all_but_pages_and_listings_need_a_rig
     let known = OPEN.into_iter().chain(["/", "/api/records", "/faults/verb", "/faults/rules/id"]);
     known.for_each(|path| assert!(paths.contains(&path.into()), "{path} is not among {paths:?}"));
     for path in &paths {
-        let is_listing = ["/api/topics", "/api/heat", "/api/groups"].contains(&&**path);
+        // The heat map is a listing only where no topic is named.
+        let is_listing = ["/api/topics", "/api/groups"].contains(&&**path);
         let is_page = path == "/" || [".js", ".css", ".svg"].iter().any(|ending| path.ends_with(ending));
         for method in ["GET", "HEAD", "POST", "PUT", "DELETE"] {
             let expected = match method {
@@ -58,6 +60,7 @@ async fn every_route_needs_credentials_and_all_but_pages_and_listings_need_a_rig
             assert_eq!([ask(None).await, ask(Some("ann:secret")).await], expected, "{method} {path}");
         }
     }
+    assert_eq!(status(&router, "GET", "/api/heat?internal=true", Some("ann:secret"), [127, 0, 0, 1]).await, 200);
 }
 
 #[tokio::test]
