@@ -33,9 +33,7 @@ pub struct BatchRules {
 pub enum Effort {
     /// It does not build the batch anew either.
     Quick(usize),
-    Modest(usize),
-    /// No greater effort follows.
-    Last(usize),
+    Thorough(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,7 +88,7 @@ impl From<BatchError> for ApiError {
 impl BatchRules {
     /// Checks the records that a Produce request holds for one partition.
     pub fn check(&self, records: Bytes) -> Result<Accepted, Rejection> {
-        self.check_with(records, Effort::Last(usize::MAX))?.ok_or_else(|| BatchError::Oversized(usize::MAX).into())
+        self.check_with(records, Effort::Thorough(usize::MAX))?.ok_or_else(|| BatchError::Oversized(usize::MAX).into())
     }
 
     /// Like [`BatchRules::check`], but gives `None` where that would mean building the batch anew, or
@@ -101,7 +99,7 @@ impl BatchRules {
 
     /// Like [`BatchRules::check`], but gives `None` where that would take more than `effort`.
     pub fn check_with(&self, mut records: Bytes, effort: Effort) -> Result<Option<Accepted>, Rejection> {
-        let (Effort::Quick(effort_bytes) | Effort::Modest(effort_bytes) | Effort::Last(effort_bytes)) = effort;
+        let (Effort::Quick(effort_bytes) | Effort::Thorough(effort_bytes)) = effort;
         let mut batch = Batch::split_from(&mut records)?;
         let compression = batch.header.compression()?;
         if compression == Compression::Zstd && !self.allows_zstd {
@@ -123,12 +121,6 @@ impl BatchRules {
         let recompression = self.compression.filter(|&(wanted, _)| wanted != compression);
         let survey = match self.survey(&batch, effort_bytes) {
             Err(BatchError::Oversized(_)) => return Ok(None),
-            // Its window may only be too wide for this effort.
-            Err(BatchError::Decompression(_))
-                if compression == Compression::Zstd && effort != Effort::Last(effort_bytes) =>
-            {
-                return Ok(None);
-            }
             survey => survey?,
         };
         if compression != Compression::None && survey.largest_bytes > self.max_decompressed_bytes {

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use super::{BatchError, lz4_frame};
+use super::{BatchError, lz4_frame, zstd_frame};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Compression {
@@ -23,11 +23,6 @@ impl From<io::Error> for BatchError {
 /// Kafka takes the fast compressor at its default level, and the thorough one at every other.
 const LZ4_DEFAULT_LEVEL: i32 = 9;
 const LZ4_FIRST_THOROUGH_LEVEL: i32 = 3;
-/// Levels up to 19 need a window of 8 MiB at most, and the highest needs 128 MiB, even for a small batch. Only as
-/// much of a window is touched as is decompressed.
-const ZSTD_USUAL_WINDOW_LOG: u32 = 23;
-const ZSTD_WIDE_WINDOW_LOG: u32 = 27;
-const ZSTD_WIDE_FROM_BYTES: usize = 16 << 20;
 
 impl Compression {
     /// In the order of their ids.
@@ -40,15 +35,7 @@ impl Compression {
             Self::Gzip => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(body))),
             Self::Snappy => Box::new(BufReader::new(SnappyDecoder::new(body, max_bytes))),
             Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(lz4_frame::first(body)?)),
-            Self::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(body)?;
-                decoder.window_log_max(if max_bytes < ZSTD_WIDE_FROM_BYTES {
-                    ZSTD_USUAL_WINDOW_LOG
-                } else {
-                    ZSTD_WIDE_WINDOW_LOG
-                })?;
-                Box::new(BufReader::new(decoder))
-            }
+            Self::Zstd => Box::new(BufReader::new(zstd_frame::decoder(body, max_bytes)?)),
         })
     }
 
@@ -83,7 +70,7 @@ impl Compression {
                 let (compressed, finished) = encoder.finish();
                 finished.map(|()| compressed)
             }
-            Self::Zstd => zstd::encode_all(&body[..], level.unwrap_or(zstd::DEFAULT_COMPRESSION_LEVEL)),
+            Self::Zstd => zstd_frame::compress(&body, level.unwrap_or(zstd::DEFAULT_COMPRESSION_LEVEL)),
         }
     }
 }

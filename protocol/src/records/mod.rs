@@ -10,6 +10,7 @@ mod marker;
 mod record_header;
 mod scan;
 mod thin;
+mod zstd_frame;
 
 pub use batch::{Batch, Batches, Record};
 pub use builder::BatchBuilder;

@@ -63,18 +63,18 @@ impl Checker {
     }
 
     async fn check_elsewhere(&self, rules: BatchRules, records: Bytes) -> Result<Accepted, Rejection> {
-        let attempt = async |threads: &Semaphore, effort| {
+        let attempt = async |threads: &Semaphore, max_bytes| {
             let (_thread, rules, records) = (threads.acquire().await, rules.clone(), records.clone());
-            self.env.threads.run(move || rules.check_with(records, effort)).await
+            self.env.threads.run(move || rules.check_with(records, Effort::Thorough(max_bytes))).await
         };
         let earned_bytes = (records.len() * USUAL_RATIO).clamp(QUICK_BYTES, MODEST_BYTES);
-        if let Some(accepted) = attempt(&self.modest, Effort::Modest(earned_bytes.min(self.max_bytes))).await? {
+        if let Some(accepted) = attempt(&self.modest, earned_bytes.min(self.max_bytes)).await? {
             return Ok(accepted);
         }
         let busy =
             |_| ErrorCode::REQUEST_TIMED_OUT.because("too many batches that decompress to megabytes are waiting");
         let _place = self.places.try_acquire().map_err(busy)?;
-        attempt(&self.last, Effort::Last(self.max_bytes)).await?.ok_or_else(|| {
+        attempt(&self.last, self.max_bytes).await?.ok_or_else(|| {
             let (name, max) = (keys::MAX_DECOMPRESSED_BATCH_BYTES.name(), self.max_bytes);
             ErrorCode::INVALID_RECORD
                 .because(format!("a batch decompresses to more than {name}, which is {max}"))
