@@ -122,14 +122,18 @@ fn a_marker_with_a_new_epoch_fences_the_old_one() {
 
 #[test]
 fn a_producer_within_a_transaction_neither_expires_nor_is_evicted() {
-    let rig = Rig::new(StoreConfig { max_producers: 1, producer_id_expiration_ms: 10, ..StoreConfig::default() });
+    let rig = Rig::new(StoreConfig { max_producers: 4, producer_id_expiration_ms: 10, ..StoreConfig::default() });
     let log = rig.log(0);
-    (1..=5).for_each(|id| transact(&log, (id, 0), "a", Verdict::Commit));
-    (6..=8).for_each(|id| commit(&log, record(producer(id, 0), 0, b"", b"", NOW)));
+    transact(&log, (1, 0), "a", Verdict::Commit);
+    // These are the first in line to be forgotten.
+    (2..=4).for_each(|id| commit(&log, record(producer(id, 0), 0, b"", b"", NOW)));
+    (5..=9).for_each(|id| transact(&log, (id, 0), "a", Verdict::Commit));
     rig.store.maintain(NOW).unwrap();
+    let known: Vec<_> = log.producers(NOW).iter().map(|state| state.producer.id.0).collect();
+    assert_eq!(known, [1, 2, 3, 4, 6, 7, 8, 9]);
     rig.store.enforce_retention(NOW + HOUR_MS);
     let open: Vec<_> = log.producers(NOW + HOUR_MS).iter().map(|state| state.open_since).collect();
-    assert_eq!(open, [10, 11, 12].map(|offset| Some(Offset(offset))));
+    assert_eq!(open, [2, 3, 4].map(|offset| Some(Offset(offset))));
 }
 
 #[test]
