@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import org.junit.jupiter.api.Test;
 
+/** The faults of a cluster that asks for passwords. */
 @Klamm(arguments = {"--user=ann:sec:ret", "--user", "bob:other"})
 class CredentialsTest {
     @Test
