@@ -1,20 +1,18 @@
 //! The other end of a connection, and what it may do.
 
-use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, OnceLock};
+use std::net::IpAddr;
+use std::sync::Arc;
 
 use klamm_protocol::ErrorCode;
 use klamm_raft::metadata::acl::{Acls, Operation, Resource, ResourceType, Ruling, Subject};
 
 use super::Authorizer;
 
-/// Who is connected to a node that has an authorizer.
+/// Someone whom the ACLs bind.
 pub(crate) struct Caller {
     authorizer: Arc<Authorizer>,
     principal: String,
-    local: SocketAddr,
-    remote: SocketAddr,
-    is_exempt: OnceLock<bool>,
+    host: IpAddr,
 }
 
 /// What a caller may do under the ACLs of one image. The default may do everything, and costs nothing.
@@ -22,36 +20,28 @@ pub(crate) struct Caller {
 pub(crate) struct Rights(Option<(Arc<Caller>, Acls)>);
 
 impl Caller {
-    pub(crate) fn new(
-        authorizer: Arc<Authorizer>,
-        principal: &str,
-        local: SocketAddr,
-        remote: SocketAddr,
-    ) -> Arc<Self> {
-        Arc::new(Self { authorizer, principal: principal.into(), local, remote, is_exempt: OnceLock::new() })
+    pub(super) fn new(authorizer: Arc<Authorizer>, principal: &str, host: IpAddr) -> Self {
+        Self { authorizer, principal: principal.into(), host: host.to_canonical() }
     }
 
-    /// All that its rights depend on, unless it is exempt.
+    /// All that its rights depend on.
     pub(crate) fn identity(&self) -> (&str, IpAddr) {
-        (&self.principal, self.remote.ip().to_canonical())
-    }
-
-    /// Whether it is a super user, or a node of this process. That is known once it has sent a byte.
-    pub(crate) fn is_exempt(&self) -> bool {
-        let Authorizer { super_users, own, .. } = &*self.authorizer;
-        *self.is_exempt.get_or_init(|| own.claim(self.remote, self.local) || super_users.contains(&self.principal))
+        (&self.principal, self.host)
     }
 
     pub(crate) fn log_refusal(&self, operation: Operation, resource: Resource<'_>, remark: &str) {
-        let (principal, host) = self.identity();
-        self.authorizer.refusals.log(Subject { principal, host }, operation, resource, remark);
+        self.authorizer.refusals.log(self.subject(), operation, resource, remark);
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject { principal: &self.principal, host: self.host }
     }
 }
 
 impl Rights {
     #[inline]
     pub(crate) fn of(caller: Option<&Arc<Caller>>, acls: &Acls) -> Self {
-        Self(caller.filter(|caller| !caller.is_exempt()).map(|caller| (caller.clone(), acls.clone())))
+        Self(caller.map(|caller| (caller.clone(), acls.clone())))
     }
 
     /// The caller, if there can be something that it may not do.
@@ -77,9 +67,10 @@ impl Rights {
 
     /// Logs nothing, so it is for what the caller has not asked for by name, or can also do by another right.
     pub(crate) fn has(&self, operation: Operation, resource: Resource<'_>) -> bool {
-        self.0.as_ref().is_none_or(|(caller, acls)| {
-            let (principal, host) = caller.identity();
-            caller.authorizer.allows(acls, principal, host, operation, resource)
+        self.0.as_ref().is_none_or(|(caller, acls)| match acls.rule(caller.subject(), operation, resource) {
+            Ruling::Allowed => true,
+            Ruling::NoAcl => caller.authorizer.allows_if_no_acl,
+            Ruling::NotAllowed | Ruling::Denied => false,
         })
     }
 
@@ -110,8 +101,7 @@ impl Rights {
 
     pub(crate) fn may_write_some_topic(&self) -> bool {
         self.0.as_ref().is_none_or(|(caller, acls)| {
-            let (principal, host) = caller.identity();
-            let subject = Subject { principal, host };
+            let subject = caller.subject();
             // Unless there is an ACL for all topics, there are names that have none.
             caller.authorizer.allows_if_no_acl
                 && acls.rule(subject, Operation::Write, Resource::topic("*")) == Ruling::NoAcl

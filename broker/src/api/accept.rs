@@ -11,7 +11,6 @@ use super::authenticate::Porch;
 use super::call::Peer;
 use super::connection::Connection;
 use super::door::Door;
-use crate::access::Caller;
 use crate::config::{self, keys};
 use crate::env::{Listener, Socket};
 use crate::net::{Admitted, ConnectionId, Gate};
@@ -78,7 +77,7 @@ impl Door {
             let admitted = door.pass(&gate, socket, &Porch { door: &door, software: &software }).await;
             if let Some(Admitted { socket, principal, session }) = admitted {
                 let session = session.map(|session| Arc::new(session.into()));
-                let caller = door.authorizer.clone().map(|it| Caller::new(it, principal.as_str(), local, remote));
+                let caller = door.authorizer.as_ref().and_then(|it| it.caller(principal.as_str(), remote.ip()));
                 let mute = Arc::default();
                 let peer = Peer { id, listener, local, remote, principal, session, caller, software, mute };
                 let closed_by = Connection::new(door.clone(), peer, socket).serve().await;

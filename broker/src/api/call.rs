@@ -44,7 +44,7 @@ pub(super) struct Peer {
     pub principal: Principal,
     /// Its SASL session, if that has to be renewed.
     pub session: Option<Arc<Mutex<Box<Session>>>>,
-    /// `None` without an authorizer.
+    /// `None` if no ACL binds it.
     pub caller: Option<Arc<Caller>>,
     /// What the client first said of itself in ApiVersions.
     pub software: Arc<OnceLock<Software>>,

@@ -155,12 +155,12 @@ async fn accept(listener: Box<dyn Listener>, gate: Option<Arc<Gate>>, Site { rou
 }
 
 async fn serve(socket: Box<dyn Socket>, gate: Option<Arc<Gate>>, router: Router) -> Option<()> {
-    let (local, remote, has_tls) = (socket.local_address().ok()?, socket.remote_address().ok()?, gate.is_some());
+    let (remote, has_tls) = (socket.remote_address().ok()?, gate.is_some());
     let (socket, principal) = match gate {
         Some(gate) => gate.pass(socket, None).await.map(|admitted| (admitted.socket, admitted.principal))?,
         None => (socket, Principal::anonymous()),
     };
-    let (visitor, router) = (Visitor { local, remote, has_tls, principal }, TowerToHyperService::new(router));
+    let (visitor, router) = (Visitor { remote, has_tls, principal }, TowerToHyperService::new(router));
     let service = service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(visitor.clone());
         router.call(request)

@@ -21,6 +21,7 @@ pub(crate) struct Gate {
     listener: String,
     tls: Option<Acceptor>,
     realm: Option<Arc<Realm>>,
+    admits_only_nodes: bool,
 }
 
 /// A connection that has passed.
@@ -41,7 +42,12 @@ impl Gate {
     /// A listener's TLS alone, for HTTPS.
     pub(crate) fn without_sasl(security: &Security) -> Result<Self, ConfigError> {
         let tls = security.protocol.has_tls().then(|| Acceptor::new(security)).transpose()?;
-        Ok(Self { listener: security.listener.clone().unwrap_or_default(), tls, realm: None })
+        Ok(Self { listener: security.listener.clone().unwrap_or_default(), tls, realm: None, admits_only_nodes: false })
+    }
+
+    /// For a private listener, whose TLS trusts no key but the one of this process's nodes.
+    pub(crate) fn for_nodes(self) -> Self {
+        Self { admits_only_nodes: true, ..self }
     }
 
     /// Whether [`Self::pass`] returns at once.
@@ -79,6 +85,9 @@ impl Gate {
         };
         if let Some(realm) = &self.realm {
             (admitted.principal, admitted.session) = Session::open(realm, &mut *admitted.socket, host).await?;
+        }
+        if self.admits_only_nodes {
+            admitted.principal = Principal::node();
         }
         Ok(admitted)
     }

@@ -42,16 +42,16 @@ impl Ports {
         let memory_bytes =
             config.broker.get(config::keys::MEMORY_BYTES).map_or(env.memory_bytes, |bytes| bytes as usize);
         config.broker = config.broker.clone().fitted_to(memory_bytes);
-        let mut env = Env { threads: supervisor.clone(), memory_bytes, ..env };
-        if let Some(authorizer) = &config.authorizer {
-            env.network = authorizer.own.over(env.network);
-        }
+        let env = Env { threads: supervisor.clone(), memory_bytes, ..env };
         let vetting = Vetting::new(config.authorizer.clone());
         let door = Door::new(env.clone(), faults, config).map_err(NodeError::new)?;
         let security = config.security.clone();
-        let gate = |name: &str| Gate::new(&security.of(name), &env).map(Arc::new).map_err(NodeError::new);
+        let gate = |listener: &config::Listener| {
+            let gate = Gate::new(&security.of(&listener.name), &env).map_err(NodeError::new)?;
+            Ok::<_, NodeError>(Arc::new(if listener.is_private { gate.for_nodes() } else { gate }))
+        };
         for index in 0..config.listeners.len() {
-            let gate = gate(&config.listeners[index].name)?;
+            let gate = gate(&config.listeners[index])?;
             let sockets = listen(&env, &mut config.listeners[index]).await?;
             let listener = Arc::new(config.listeners[index].clone());
             let is_for_followers = config.is_for_followers(&listener.name);
@@ -64,7 +64,7 @@ impl Ports {
             // A socket belongs to the runtime that opened it, and the quorum's must not wait behind clients.
             let (opened, port) = oneshot::channel();
             let serving =
-                serve_quorum(env.clone(), listener.clone(), gate(&listener.name)?, vetting.clone(), opened, accepted);
+                serve_quorum(env.clone(), listener.clone(), gate(listener)?, vetting.clone(), opened, accepted);
             env.threads.spawn(Lane::Quorum, serving.boxed());
             listener.port = port.await.map_err(|_| NodeError::new("the controller listener's task has ended"))??;
         }

@@ -34,16 +34,16 @@ impl Vetting {
 
     /// Every read is checked, so a right that is taken away ends the connection. `None` if the peer has gone.
     pub(super) fn watch(&self, socket: Box<dyn Socket>, principal: &Principal) -> Option<Box<dyn Stream>> {
-        let Some(authorizer) = self.authorizer.clone() else { return Some(Box::new(socket)) };
-        let (local, remote) = (socket.local_address().ok()?, socket.remote_address().ok()?);
-        let caller = Caller::new(authorizer, principal.as_str(), local, remote);
-        Some(Box::new(Vetted { socket, caller, vetting: self.clone() }))
+        let host = socket.remote_address().ok()?.ip();
+        Some(match self.authorizer.as_ref().and_then(|it| it.caller(principal.as_str(), host)) {
+            Some(caller) => Box::new(Vetted { socket, caller, vetting: self.clone() }),
+            None => Box::new(socket),
+        })
     }
 
     fn check(&self, caller: &Arc<Caller>) -> io::Result<()> {
         let (operation, resource) = (Operation::ClusterAction, Resource::CLUSTER);
         let remark = match self.images.get().map(|images| Rights::of(Some(caller), images.borrow().acls())) {
-            _ if caller.is_exempt() => return Ok(()),
             Some(rights) if rights.has(operation, resource) => return Ok(()),
             Some(_) => " at the controller listener",
             None => " at the controller listener, which admits only super.users until the quorum has formed",

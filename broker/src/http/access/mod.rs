@@ -23,7 +23,7 @@ use self::needs::{Need, need};
 use self::passwords::Passwords;
 use super::json::{JsonError, Params};
 use super::routes::starting;
-use crate::access::{Authorizer, Caller, Rights};
+use crate::access::{Authorizer, Rights};
 use crate::cluster::Observer;
 use crate::config::{ConfigError, NodeConfig, keys};
 use crate::net::Principal;
@@ -47,7 +47,6 @@ pub(super) struct Policy {
 /// The connection that a request came on.
 #[derive(Clone)]
 pub(super) struct Visitor {
-    pub local: SocketAddr,
     pub remote: SocketAddr,
     pub has_tls: bool,
     /// By its certificate, or else anonymous.
@@ -119,8 +118,7 @@ impl Policy {
             let (method, path) = (shortened(parts.method.as_str()), shortened(parts.uri.path()));
             warn!("refusing HTTP {method} {path:?} from {}: {refusal}", visitor.remote);
         })?;
-        let caller =
-            self.authorizer.clone().map(|it| Caller::new(it, principal.as_str(), visitor.local, visitor.remote));
+        let caller = self.authorizer.as_ref().and_then(|it| it.caller(principal.as_str(), visitor.remote.ip()));
         let rights = Rights::of(caller.as_ref(), image.acls());
         let named = |parameter: &str, pick: fn(Named) -> Option<String>| {
             let missing = || JsonError::new(StatusCode::BAD_REQUEST, format!("the parameter {parameter} is missing"));

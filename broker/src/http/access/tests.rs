@@ -28,7 +28,7 @@ fn serve(settings: Settings) -> (Cluster, Router) {
 /// The router only sees the address.
 async fn status(router: &Router, method: &str, path: &str, user: Option<&str>, from: [u8; 4]) -> u16 {
     let remote = SocketAddr::from((from, 1));
-    let visitor = Visitor { local: remote, remote, has_tls: false, principal: Principal::anonymous() };
+    let visitor = Visitor { remote, has_tls: false, principal: Principal::anonymous() };
     let query = if path.contains('?') { "" } else { "?topic=t&name=g" };
     let mut request = Request::builder().method(method).uri(format!("{path}{query}")).extension(visitor);
     if let Some(user) = user {
