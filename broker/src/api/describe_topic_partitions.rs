@@ -28,8 +28,13 @@ pub(super) async fn handle(
     let (image, start) = (call.image(), request.cursor.unwrap_or_default());
     let (rights, operations) = (call.rights(), Operations::if_asked(true, call));
     if names.is_empty() {
-        let names = image.topics_from(&start.topic_name).map(|topic| &*topic.name);
-        return page(image, names.filter(|name| rights.may_see_topic(name)), &start, limit as usize, &operations);
+        let (image, is_limited) = (image.clone(), rights.limited().is_some());
+        let listing = move || {
+            let names = image.topics_from(&start.topic_name).map(|topic| &*topic.name);
+            page(&image, names.filter(|name| rights.may_see_topic(name)), &start, limit as usize, &operations)
+        };
+        // Hidden topics fill no page, and there may be a million to rule on.
+        return if is_limited { call.broker.env.threads.run(listing).await } else { listing() };
     }
     let (allowed, refused): (Vec<&str>, Vec<&str>) = names
         .range(start.topic_name.as_str()..)

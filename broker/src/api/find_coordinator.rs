@@ -24,7 +24,9 @@ pub(super) async fn handle(call: &Call<'_>, request: FindCoordinatorRequest) -> 
         SHARE => Err(ErrorCode::INVALID_REQUEST.because("klamm does not support share groups")),
         other => Err(ErrorCode::INVALID_REQUEST.because(format!("{other} is not a type of coordinator"))),
     };
-    let image = auto_create::ensure(call, topic.iter().copied().collect()).await;
+    // Rights go with keys, so a request without any has shown none, and creates nothing.
+    let has_key = call.version < FIRST_VERSION_WITH_MANY_KEYS || !request.coordinator_keys.is_empty();
+    let image = auto_create::ensure(call, topic.iter().copied().filter(|_| has_key).collect()).await;
     let answer = |key: String| match topic.clone().and_then(|topic| locate(call, &image, topic, &key)) {
         Ok((node_id, (host, port))) => Coordinator { key, node_id, host, port, ..Default::default() },
         Err(ApiError { code: error_code, message: error_message }) => {
