@@ -14,6 +14,8 @@ pub struct Sample {
     pub write: Box<Write>,
     /// The first error of a response, and whether it has a throttle time.
     pub read: fn(i16, &[u8]) -> (ErrorCode, bool),
+    /// All of a response, as text.
+    pub show: fn(i16, &[u8]) -> String,
     pub has_throttle_time: bool,
 }
 
@@ -28,6 +30,7 @@ pub fn sample<R: Request<Response: Default + std::fmt::Debug> + 'static>(request
             response.write(version, &mut writer);
             (writer.take_first_error(), format!("{response:?}").contains("throttle_time_ms: 1"))
         },
+        show: |version, frame| format!("{:?}", read_response::<R>(version, &mut Reader::new(frame)).unwrap().1),
         has_throttle_time: format!("{:?}", <R::Response>::default()).contains("throttle_time_ms"),
     }
 }

@@ -1,5 +1,6 @@
 //! Clusters of real nodes, in one process and in several.
 
+mod acls;
 mod compaction;
 mod compose;
 mod container;
