@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.kafka.common.utils.internals.Exit;
+import org.apache.kafka.tools.AclCommand;
 import org.apache.kafka.tools.ConfigCommand;
 import org.apache.kafka.tools.ClientMetricsCommand;
 import org.apache.kafka.tools.ConsoleProducer;
@@ -27,8 +28,9 @@ import org.apache.kafka.tools.consumer.ConsoleConsumer;
 import org.apache.kafka.tools.consumer.group.ConsumerGroupCommand;
 import org.apache.kafka.tools.reassign.ReassignPartitionsCommand;
 
-/** Kafka's command-line tools, run in this JVM. They use the standard streams, so only one may run at a time. */
-enum Tool {
+/** Kafka's command-line tools, run in this JVM. They use the standard streams, so they run one at a time. */
+public enum Tool {
+    ACLS(AclCommand::main),
     CLIENT_METRICS(ClientMetricsCommand::main),
     CONFIGS(ConfigCommand::main),
     CONSOLE_CONSUMER(Tool::consume),
@@ -56,7 +58,13 @@ enum Tool {
     }
 
     /** Runs the tool as a process would, and returns its standard output with runs of blanks made one space. */
-    String run(String input, List<String> arguments) throws Exception {
+    public String run(String input, List<String> arguments) throws Exception {
+        synchronized (Tool.class) {
+            return runAlone(input, arguments);
+        }
+    }
+
+    private String runAlone(String input, List<String> arguments) throws Exception {
         InputStream realIn = System.in;
         PrintStream realOut = System.out;
         ByteArrayOutputStream output = new ByteArrayOutputStream();

@@ -1,4 +1,4 @@
-package klamm.conformance.wire;
+package klamm.conformance.acls;
 
 import static klamm.conformance.harness.Checks.assertError;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -21,7 +21,7 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 
 /** With no authorizer, the ACL APIs answer SECURITY_DISABLED, the one error that MirrorMaker tolerates. */
-class AclTest extends BrokerTest {
+class NoAuthorizerTest extends BrokerTest {
     private static final byte ANY = 1;
 
     @EveryVersion(ApiKeys.DESCRIBE_ACLS)
