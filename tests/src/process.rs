@@ -91,6 +91,14 @@ impl Process {
         Pid::from_child(&self.child)
     }
 
+    /// A figure such as `VmHWM` from Linux's `/proc/PID/status`.
+    pub fn memory_bytes(&self, name: &str) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let kib =
+            status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.trim().strip_suffix(" kB"));
+        Ok(kib.context("the broker has no memory")?.parse::<u64>()? << 10)
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(self.pid(), signal).unwrap();
     }

@@ -1,4 +1,4 @@
-//! What belongs to the process and not to a node: its runtime, its log, its descriptor limit and its signals.
+//! What belongs to the process and not to a node: its runtime, its log, its limits and its signals.
 
 use std::{io, thread};
 
@@ -34,6 +34,23 @@ pub(super) fn raise_descriptor_limit() {
         warn!("the limit on open files stays at {current}: {error}");
     }
 }
+
+/// glibc learns to keep freed buffers of up to 32 MiB, apart for each thread. That saves page faults, but can take a
+/// multiple of what is in use, which a process with little memory cannot afford.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "no safe wrapper offers mallopt")]
+pub(super) fn fit_allocator() {
+    const LITTLE_BYTES: usize = 2 << 30;
+    if crate::env::shares::memory_bytes(1) <= LITTLE_BYTES {
+        for (option, bytes) in [(libc::M_MMAP_THRESHOLD, 128 << 10), (libc::M_TRIM_THRESHOLD, 2 << 20)] {
+            // SAFETY: it takes only numbers, and no other thread runs yet.
+            unsafe { libc::mallopt(option, bytes) };
+        }
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(super) fn fit_allocator() {}
 
 /// SIGTERM and SIGINT. From the moment this exists, they wait to be asked for instead of killing the process.
 pub(super) struct StopSignals {

@@ -19,6 +19,7 @@ type Stop = fn(Cluster) -> Result<(), NodeError>;
 pub(super) fn run(args: ServeArgs) -> Result<()> {
     process::log_to_stderr();
     process::raise_descriptor_limit();
+    process::fit_allocator();
     let ServeArgs { ephemeral, watch_stdin, container, brokers, .. } = args;
     // With no data to keep and no node left to take over, a clean stop would only wait for a quorum that a test broke.
     let stop: Stop = if ephemeral && brokers > Some(1) { discard } else { Cluster::stop };

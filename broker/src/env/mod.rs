@@ -2,7 +2,7 @@
 
 mod host;
 mod network;
-mod shares;
+pub(crate) mod shares;
 mod tcp;
 
 use std::sync::Arc;

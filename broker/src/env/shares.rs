@@ -20,7 +20,7 @@ pub(super) fn sockets(nodes: usize) -> usize {
 }
 
 /// Of the least of the machine's memory, the cgroup's limit and `ulimit -d`.
-pub(super) fn memory_bytes(nodes: usize) -> usize {
+pub(crate) fn memory_bytes(nodes: usize) -> usize {
     let all = System::new().map_or(u64::MAX, offered_bytes).min(limit(Resource::Data));
     (all / nodes as u64).max(MIN_MEMORY_BYTES.min(all)) as usize
 }

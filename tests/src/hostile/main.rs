@@ -48,7 +48,7 @@ async fn main() -> Result<()> {
         "the broker has ended with {status:?}. Its log, from the end:\n{}",
         last_words.join("\n")
     );
-    let (worst, peak_bytes) = (outcome?, peak_bytes(&broker)?);
+    let (worst, peak_bytes) = (outcome?, broker.memory_bytes("VmHWM")?);
     println!(
         "peak resident memory {} MiB, worst latency {worst:.0?}, {} lines logged",
         peak_bytes >> 20,
@@ -86,7 +86,7 @@ async fn attack(broker: &Process, seed: u64) -> Result<Duration> {
 async fn watch(broker: &Process, scenario: impl AsyncFnOnce() -> Result<String>) -> Result<Duration> {
     let (began, probe) = (Instant::now(), Probe::start(&broker.bootstrap));
     let done = scenario().await;
-    let (Service { exchanges, worst }, done, peak_mib) = (probe.finish()?, done?, peak_bytes(broker)? >> 20);
+    let (Service { exchanges, worst }, done, peak_mib) = (probe.finish()?, done?, broker.memory_bytes("VmHWM")? >> 20);
     println!(
         "{done}: {:.0?}, the worst of {exchanges} exchanges {worst:.0?}, peak so far {peak_mib} MiB",
         began.elapsed()
@@ -111,12 +111,6 @@ fn capped(binary: &Path, cgroup: Option<&Cgroup>) -> Command {
         }
     };
     command
-}
-
-fn peak_bytes(broker: &Process) -> Result<u64> {
-    let status = fs::read_to_string(format!("/proc/{}/status", broker.pid().as_raw_nonzero()))?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
-    Ok(kib.context("the broker has no memory")?.parse::<u64>()? << 10)
 }
 
 impl Cgroup {

@@ -5,10 +5,10 @@
 use std::fs;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use klamm_protocol::messages::alter_configs::{AlterConfigsRequest, AlterConfigsResource, AlterableConfig};
 use klamm_protocol::messages::describe_configs::{DescribeConfigsRequest, DescribeConfigsResource};
-use klamm_tests::client::{Client, eventually};
+use klamm_tests::client::{Client, Connection, eventually};
 use klamm_tests::klamm;
 use klamm_tests::process::Process;
 use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
@@ -80,4 +80,26 @@ async fn a_cap_on_the_memory_of_the_process_lowers_its_limits() -> Result<()> {
     let results = Client::new(&broker.bootstrap).call_any(4, &request).await?.results.to_vec();
     assert_eq!(results[0].configs[0].value.as_deref(), Some("128000000"));
     Ok(())
+}
+
+#[tokio::test]
+async fn a_process_with_little_memory_gives_large_buffers_back() -> Result<()> {
+    const FRAME_BYTES: usize = 30 << 20;
+    let directory = tempdir()?;
+    let mut shell = Command::new("/bin/sh");
+    shell.env_clear().current_dir(&directory).args(["-c", r#"ulimit -d 1000000 && exec "$0" --port 0"#]);
+    let broker = Process::start(shell.arg(klamm!().get_program()));
+    let before = broker.memory_bytes("VmData")?;
+    for _ in 0..3 {
+        // It is a Produce request of version 0, which closes the connection once it has been read.
+        let mut connection = Connection::open(&broker.bootstrap).await?;
+        connection.send_bytes(&[&(FRAME_BYTES as u32).to_be_bytes()[..], &vec![0; FRAME_BYTES]].concat()).await?;
+        assert!(connection.is_closed().await);
+    }
+    eventually(async || {
+        let grown = broker.memory_bytes("VmData")?.saturating_sub(before);
+        ensure!(grown < FRAME_BYTES as u64, "it keeps {grown} bytes");
+        Ok(())
+    })
+    .await
 }
