@@ -17,6 +17,8 @@ use crate::net::{Admitted, ConnectionId, Gate};
 
 /// An accept fails when descriptors have run out, and trying again at once would only spin.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+/// Kafka's default. Left to itself, the kernel gives a socket megabytes, and a cgroup counts those as the node's.
+const FRUGAL_BUFFER_BYTES: usize = 100 << 10;
 
 impl Door {
     pub(crate) async fn accept(
@@ -64,7 +66,8 @@ impl Door {
             }
         };
         if let Some(stream) = socket.as_tcp().map(socket2::SockRef::from) {
-            let size = |key| usize::try_from(config.get::<i32>(key)).ok();
+            let frugal = (self.budget.is_spent() && !is_for_followers).then_some(FRUGAL_BUFFER_BYTES);
+            let size = |key| usize::try_from(config.get::<i32>(key)).ok().or(frugal);
             size(keys::SOCKET_SEND_BUFFER_BYTES).map(|bytes| stream.set_send_buffer_size(bytes)).transpose()?;
             size(keys::SOCKET_RECEIVE_BUFFER_BYTES).map(|bytes| stream.set_recv_buffer_size(bytes)).transpose()?;
         }

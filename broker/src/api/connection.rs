@@ -103,16 +103,20 @@ impl Connection {
                 continue;
             }
             self.begin_wait();
+            // A request that cannot be taken yet stays in the socket, where it holds up only its own client.
+            let reads = self.takes_requests() || self.inbox.can_read_ahead();
+            // The alarm would cost it its place in the line.
+            let awaits_memory = reads && self.inbox.is_full();
             tokio::select! {
                 biased;
                 encoder = self.pending.oldest() => encoder(&mut self.outbox),
                 () = Hold::lapse(&mut self.hold) => {}
-                read = self.inbox.fill(&mut self.socket), if self.inbox.has_room() => match read {
+                read = self.inbox.fill(&mut self.socket), if reads => match read {
                     Err(cause) if cause.kind() == io::ErrorKind::OutOfMemory => return Err(End::Refused(cause.to_string())),
-                    Ok(0) | Err(_) => return Err(End::Gone(read.err())),
-                    Ok(_) => {}
+                    Ok(false) | Err(_) => return Err(End::Gone(read.err())),
+                    Ok(true) => {}
                 },
-                () = &mut alarm => {
+                () = &mut alarm, if !awaits_memory => {
                     let quiet = last_active.elapsed();
                     if quiet >= self.max_idle && self.pending.is_empty() {
                         return Err(End::Idle);
@@ -137,10 +141,10 @@ impl Connection {
     /// Tells the budget whether there is anything to gain from closing the connection.
     fn begin_wait(&self) {
         let holder = &self.account.holder;
-        if !self.inbox.is_light() && !self.inbox.has_frame() {
-            holder.wait_for(Wait::Socket);
+        if !self.inbox.is_light() && self.takes_requests() {
+            holder.wait_for(Wait::Request);
         } else if !self.inbox.is_light() || !self.pending.is_light() {
-            holder.wait_for(Wait::Broker);
+            holder.wait_for(Wait::Other);
         } else {
             holder.caught_up();
         }
@@ -203,8 +207,15 @@ impl Connection {
                 Poll::Ready(flushed) => Ok(flushed),
                 Poll::Pending => {
                     self.outbox_loan.set(held_bytes + BLOCKED_BYTES);
-                    holder.wait_for(Wait::Socket);
-                    timeout(self.max_idle, flush).await
+                    holder.wait_for(if self.inbox.is_light() { Wait::Other } else { Wait::Request });
+                    // A client that reads is not idle, however long its reply takes.
+                    loop {
+                        let progress = holder.progress();
+                        let flushed = timeout(self.max_idle, &mut flush).await;
+                        if flushed.is_ok() || holder.progress() == progress {
+                            break flushed;
+                        }
+                    }
                 }
             }
         };

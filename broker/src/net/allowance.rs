@@ -3,45 +3,60 @@
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, ready};
 
-use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use super::{Account, Budget, Loan};
 use crate::env::Socket;
 
 /// Enough for a usual handshake, with a chain of certificates, which therefore never fails for another's sake.
 const FREE_BYTES: usize = 16 << 10;
 
 /// What the handshakes of a node may read beyond [`FREE_BYTES`] each.
-pub(crate) struct Allowance(Budget);
+#[derive(Clone)]
+pub(crate) struct Allowance {
+    max_bytes: usize,
+    used_bytes: Arc<AtomicUsize>,
+}
 
 /// Dropping it ends the count, and the socket is then like any other.
-pub(crate) struct Handshake(Arc<Mutex<Count>>);
-
-struct Count {
-    read_bytes: usize,
-    account: Arc<Account>,
-    loan: Loan,
+pub(crate) struct Handshake {
+    read_bytes: AtomicUsize,
+    allowance: Allowance,
 }
 
 struct Counted {
     socket: Box<dyn Socket>,
-    count: Weak<Mutex<Count>>,
+    handshake: Weak<Handshake>,
 }
 
 impl Allowance {
-    pub(crate) fn new(bytes: usize) -> Self {
-        Self(Budget::new(bytes, 0))
+    pub(crate) fn new(max_bytes: usize) -> Self {
+        Self { max_bytes, used_bytes: Arc::default() }
     }
 
-    pub(crate) fn count(&self, socket: Box<dyn Socket>) -> (Box<dyn Socket>, Handshake) {
-        let account = self.0.open();
-        let handshake = Handshake(Arc::new(Mutex::new(Count { read_bytes: 0, loan: account.lend(0), account })));
-        (Box::new(Counted { socket, count: Arc::downgrade(&handshake.0) }), handshake)
+    pub(crate) fn count(&self, socket: Box<dyn Socket>) -> (Box<dyn Socket>, Arc<Handshake>) {
+        let handshake = Arc::new(Handshake { read_bytes: 0.into(), allowance: self.clone() });
+        (Box::new(Counted { socket, handshake: Arc::downgrade(&handshake) }), handshake)
+    }
+}
+
+impl Handshake {
+    /// Gives whether it may go on.
+    fn add(&self, bytes: usize) -> bool {
+        let read_bytes = self.read_bytes.fetch_add(bytes, Relaxed) + bytes;
+        let drawn = read_bytes.saturating_sub(FREE_BYTES).min(bytes);
+        drawn == 0 || self.allowance.used_bytes.fetch_add(drawn, Relaxed) + drawn <= self.allowance.max_bytes
+    }
+}
+
+impl Drop for Handshake {
+    fn drop(&mut self) {
+        self.allowance.used_bytes.fetch_sub(self.read_bytes.get_mut().saturating_sub(FREE_BYTES), Relaxed);
     }
 }
 
@@ -53,15 +68,9 @@ impl AsyncRead for Counted {
     ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.socket).poll_read(context, buffer))?;
-        if let Some(count) = self.count.upgrade() {
-            let Count { read_bytes, account, loan } = &mut *count.lock();
-            *read_bytes += buffer.filled().len() - before;
-            loan.set(read_bytes.saturating_sub(FREE_BYTES));
-            if loan.bytes() > 0 && account.is_at_brink() {
-                return Poll::Ready(Err(io::Error::other(
-                    "its handshake is long, and others have taken the memory for such",
-                )));
-            }
+        if self.handshake.upgrade().is_some_and(|handshake| !handshake.add(buffer.filled().len() - before)) {
+            let reason = "its handshake is long, and others have taken the memory for such";
+            return Poll::Ready(Err(io::Error::other(reason)));
         }
         Poll::Ready(Ok(()))
     }

@@ -16,10 +16,12 @@ use tokio::time::{Instant, sleep};
 
 use super::holder::{Holder, Wait};
 
-/// Who has fallen this far behind is closed for a huge frame that waits.
+/// Who has fallen this far behind with a request is closed for a huge frame that waits.
 const STALLED: Duration = Duration::from_secs(1);
 /// The same at the ceiling, for any large frame, less the time that this has waited.
-const LAGGING: Duration = Duration::from_millis(100);
+const LAGGING: Duration = Duration::from_millis(250);
+/// A frame that was just let in must have the time to be read.
+const BARELY_LAGGING: Duration = Duration::from_millis(25);
 /// How often the first in a line looks for room.
 const LOOK_EVERY: Duration = Duration::from_millis(5);
 
@@ -88,6 +90,10 @@ impl Budget {
         Self::new(usize::MAX, 0)
     }
 
+    pub(crate) fn is_spent(&self) -> bool {
+        self.0.used() > self.0.total_bytes
+    }
+
     pub(crate) fn open(&self) -> Arc<Account> {
         let (id, holder) = (self.0.next_id.fetch_add(1, Relaxed), Arc::new(Holder::new()));
         self.0.holders.lock().all.insert(id, holder.clone());
@@ -128,7 +134,8 @@ impl Account {
             let came = Instant::now();
             let _first = ledger.large_line.lock().await;
             while ledger.used() > ledger.ceiling_bytes {
-                if !ledger.make_way(ledger.ceiling_bytes, LAGGING.saturating_sub(came.elapsed())).await {
+                let min_lag = LAGGING.saturating_sub(came.elapsed()).max(BARELY_LAGGING);
+                if !ledger.make_way(ledger.ceiling_bytes, min_lag).await {
                     sleep(LOOK_EVERY).await;
                 }
             }
@@ -163,7 +170,7 @@ impl Ledger {
     fn close_stalled(&self) {
         let Holders { all, leaving } = &mut *self.holders.lock();
         let is_stalled =
-            |holder: &Holder| holder.lag().is_some_and(|(wait, lag)| wait == Wait::Socket && lag >= STALLED);
+            |holder: &Holder| holder.lag().is_some_and(|(wait, lag)| wait == Wait::Request && lag >= STALLED);
         *leaving += all.values().filter(|holder| is_stalled(holder) && holder.evict()).count();
     }
 
@@ -183,9 +190,12 @@ impl Ledger {
         if *leaving > 0 {
             return true;
         }
+        // Those with less cannot be why memory is short, however long they wait.
+        let fair_bytes = goal_bytes / 2 / all.len().max(1);
         let cost = |holder: &Holder| {
+            let bytes = Some(holder.bytes.load(Relaxed)).filter(|&bytes| bytes > fair_bytes)?;
             let (_, lag) = holder.lag().filter(|&(_, lag)| lag >= min_lag)?;
-            Some(holder.bytes.load(Relaxed) as u128 * (lag.as_millis() + 1))
+            Some(bytes as u128 * (lag.as_millis() + 1))
         };
         let mut waiting: Vec<_> = all.values().filter_map(|holder| Some((cost(holder)?, holder))).collect();
         waiting.sort_by_key(|&(cost, _)| Reverse(cost));
@@ -251,7 +261,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn at_the_ceiling_the_worst_go_and_no_more_than_must() {
         let budget = Budget::new(1000, 4000);
-        let holders = [100, 1500, 3000].map(|bytes| waiting(&budget, bytes, Wait::Socket).0);
+        let holders = [100, 1500, 3000].map(|bytes| waiting(&budget, bytes, Wait::Request).0);
         sleep(Duration::from_secs(3)).await;
         holders[2].moved(10 << 20);
         budget.open().room_for_large().await;
@@ -260,9 +270,19 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn one_that_holds_little_stays_however_long_it_has_waited() {
+        let budget = Budget::new(1000, 4000);
+        let (polling, _) = waiting(&budget, 100, Wait::Other);
+        sleep(Duration::from_secs(60)).await;
+        let (stalled, _) = waiting(&budget, 5000, Wait::Request);
+        budget.open().room_for_large().await;
+        assert_eq!([polling, stalled].map(|holder| holder.is_evicted()), [false, true]);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_trickle_does_not_count_as_keeping_up() {
         let budget = Budget::new(0, 0);
-        let (holder, _) = waiting(&budget, 100, Wait::Socket);
+        let (holder, _) = waiting(&budget, 100, Wait::Request);
         for _ in 0..100 {
             sleep(Duration::from_millis(10)).await;
             holder.moved(1);
@@ -271,9 +291,9 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_huge_frame_closes_the_stalled_but_no_long_poll() {
+    async fn a_huge_frame_closes_stalled_requests_but_no_long_poll_or_slow_reader() {
         let budget = Budget::new(1000, 1 << 20);
-        let [stalled, polling] = [Wait::Socket, Wait::Broker].map(|wait| waiting(&budget, 500, wait).0);
+        let [stalled, polling] = [Wait::Request, Wait::Other].map(|wait| waiting(&budget, 500, wait).0);
         let _overdraft = budget.open().room_for_huge(1).await.unwrap();
         assert!(budget.open().room_for_huge(500).await.is_none());
         assert_eq!([stalled, polling].map(|holder| holder.is_evicted()), [true, false]);

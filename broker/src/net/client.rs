@@ -106,7 +106,7 @@ impl Client {
             tokio::select! {
                 biased;
                 Err(cause) = self.unsent.flush() => return Err(cause),
-                read = self.inbox.fill(&mut self.socket) => if read? == 0 {
+                goes_on = self.inbox.fill(&mut self.socket) => if !goes_on? {
                     return Err(io::ErrorKind::UnexpectedEof.into());
                 },
             }

@@ -18,10 +18,10 @@ const EVICTED: u8 = 3;
 /// A connection can be closed for its memory only while it waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wait {
-    /// For the rest of a request, or for a reply to be read.
-    Socket = 1,
-    /// For a reply that is not ready, or for memory.
-    Broker = 2,
+    /// For its client, with a part of a request in hand.
+    Request = 1,
+    /// For a reply to be ready or to be read, for a throttle to end, or for memory.
+    Other = 2,
 }
 
 pub(crate) struct Holder {
@@ -68,6 +68,11 @@ impl Holder {
         }
     }
 
+    /// Within a wait, it changes whenever bytes move.
+    pub(crate) fn progress(&self) -> u64 {
+        self.paid_us.load(Relaxed)
+    }
+
     /// Ends once the connection must close.
     pub(crate) fn evicted(&self) -> impl Future<Output = ()> {
         poll_fn(|context| {
@@ -81,22 +86,24 @@ impl Holder {
     }
 
     pub(super) fn queue(&self) -> Queued<'_> {
-        self.change(Wait::Socket as u8, Wait::Broker as u8);
+        self.change(Wait::Request as u8, Wait::Other as u8);
         Queued(self)
     }
 
     /// `None` unless it waits.
     pub(super) fn lag(&self) -> Option<(Wait, Duration)> {
         let state = self.state.load(Acquire);
-        let wait = [Wait::Socket, Wait::Broker].into_iter().find(|&wait| wait as u8 == state)?;
+        let wait = [Wait::Request, Wait::Other].into_iter().find(|&wait| wait as u8 == state)?;
         let paid_us = Some(self.paid_us.load(Relaxed)).filter(|&paid_us| paid_us != 0)?;
         Some((wait, Duration::from_micros(self.now_us().saturating_sub(paid_us))))
     }
 
     /// Gives whether it was still waiting.
     pub(super) fn evict(&self) -> bool {
-        let is_evicted = self.change(Wait::Socket as u8, EVICTED) || self.change(Wait::Broker as u8, EVICTED);
-        self.waker.wake();
+        let is_evicted = self.change(Wait::Request as u8, EVICTED) || self.change(Wait::Other as u8, EVICTED);
+        if is_evicted {
+            self.waker.wake();
+        }
         is_evicted
     }
 
@@ -114,6 +121,6 @@ impl Drop for Queued<'_> {
     /// The time in the line was not the client's fault.
     fn drop(&mut self) {
         self.0.paid_us.store(self.0.now_us(), Relaxed);
-        self.0.change(Wait::Broker as u8, Wait::Socket as u8);
+        self.0.change(Wait::Other as u8, Wait::Request as u8);
     }
 }

@@ -9,7 +9,6 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
 
 use super::budget::{Account, Loan, Overdraft};
-use super::holder::Wait;
 
 /// The int32 before each frame.
 const SIZE_LEN: usize = 4;
@@ -73,7 +72,7 @@ impl Inbox {
 
     /// Whether it has too little of a request to be worth closing.
     pub(crate) fn is_light(&self) -> bool {
-        self.buffer.len() < STARTER_BYTES || self.allocated.bytes() == STARTER_BYTES
+        (self.buffer.len() < STARTER_BYTES || self.allocated.bytes() == STARTER_BYTES) && self.overdraft.is_none()
     }
 
     /// Whether [`Inbox::take_frame`] has a frame or an error to give.
@@ -81,32 +80,40 @@ impl Inbox {
         self.frame_len().map_or(true, |len| len.is_some_and(|len| len <= self.buffer.len()))
     }
 
-    /// Whether the next frame is incomplete, or there is room to read ahead of it.
-    pub(crate) fn has_room(&self) -> bool {
-        self.buffer.len() < SMALL_BUFFER_BYTES || !self.has_frame()
+    /// Whether a read would take no further memory, and fetch little that cannot be handled yet.
+    pub(crate) fn can_read_ahead(&self) -> bool {
+        self.buffer.len() < self.allocated.bytes().clamp(STARTER_BYTES, SMALL_BUFFER_BYTES)
     }
 
-    /// Reads once, and gives the number of bytes: 0 at the end of the stream. Cancelling it loses nothing.
-    pub(crate) async fn fill(&mut self, socket: &mut (impl AsyncRead + Unpin)) -> io::Result<usize> {
+    /// Whether [`Inbox::fill`] needs memory first, for which it waits a limited time.
+    pub(crate) fn is_full(&self) -> bool {
+        !self.buffer.is_empty() && self.buffer.len() == self.allocated.bytes()
+    }
+
+    /// Reads or grows once, and gives whether the stream goes on. Cancelling it loses only a place in a line.
+    pub(crate) async fn fill(&mut self, socket: &mut (impl AsyncRead + Unpin)) -> io::Result<bool> {
         if self.allocated.bytes() == 0 {
             // An idle connection waits without a buffer.
             let mut first = [0; SIZE_LEN];
             let len = socket.read(&mut first).await?;
             self.reallocate(if self.account.is_tight() { STARTER_BYTES } else { SMALL_BUFFER_BYTES });
             self.buffer.extend_from_slice(&first[..len]);
-            return Ok(len);
+            return Ok(len > 0);
         }
         let (len, allocated_bytes) = (self.buffer.len(), self.allocated.bytes());
         let frame_len = self.frame_len().ok().flatten().unwrap_or(0);
-        if len == allocated_bytes {
+        if self.is_full() {
             // Boxed, so that an idle connection does not carry the state of these waits.
-            Box::pin(self.grow(frame_len)).await?;
-        } else if self.buffer.capacity() < frame_len.max(len + MIN_READ_BYTES).min(allocated_bytes)
+            return Box::pin(self.grow(frame_len)).await.map(|()| true);
+        }
+        if self.buffer.capacity() < frame_len.max(len + MIN_READ_BYTES).min(allocated_bytes)
             && !self.buffer.try_reclaim(allocated_bytes - len)
         {
             self.reallocate(allocated_bytes);
         }
-        socket.read_buf(&mut self.buffer).await.inspect(|&len| self.account.holder.moved(len))
+        let read_bytes = socket.read_buf(&mut self.buffer).await?;
+        self.account.holder.moved(read_bytes);
+        Ok(read_bytes > 0)
     }
 
     /// To be called once the frames that were handed out have been handled.
@@ -121,7 +128,7 @@ impl Inbox {
         let justified = match self.buffer.len() {
             0 => 0,
             ..STARTER_BYTES => STARTER_BYTES,
-            len => len * GROWTH,
+            len => (len * GROWTH).max(self.usual_frame_len().unwrap_or(0)),
         };
         if self.allocated.bytes() > justified {
             self.reallocate(justified);
@@ -135,12 +142,21 @@ impl Inbox {
         Ok(Some(SIZE_LEN + size))
     }
 
+    /// That of the next frame, unless it is huge.
+    fn usual_frame_len(&self) -> Option<usize> {
+        self.frame_len().ok()?.filter(|&len| len <= HUGE_FRAME_BYTES)
+    }
+
     async fn grow(&mut self, frame_len: usize) -> io::Result<()> {
         let len = self.buffer.len();
-        // The slack saves a busy connection from growing again for each frame that is a little larger.
-        let grown = (frame_len.max(len) + MIN_READ_BYTES).min(len * GROWTH);
+        let grown = match self.usual_frame_len() {
+            // It then stands in line only once, and with too little in hand to be closed for it.
+            Some(whole) if whole > len && self.account.is_tight() => whole,
+            // The slack saves a busy connection from growing again for each frame that is a little larger.
+            _ => (frame_len.max(len) + MIN_READ_BYTES).min(len * GROWTH),
+        };
         let room = async {
-            if frame_len <= SMALL_BUFFER_BYTES || frame_len <= len {
+            if frame_len <= SMALL_BUFFER_BYTES {
                 return self.account.room_for_small().await;
             }
             if frame_len > HUGE_FRAME_BYTES && self.overdraft.is_none() {
@@ -153,7 +169,6 @@ impl Inbox {
             io::Error::new(io::ErrorKind::OutOfMemory, reason)
         })?;
         self.reallocate(grown);
-        self.account.holder.wait_for(Wait::Socket);
         Ok(())
     }
 
@@ -179,7 +194,7 @@ mod tests {
     /// The frames that an inbox gets out of `stream` without waiting.
     fn receive(inbox: &mut Inbox, stream: &mut &[u8]) -> Vec<Bytes> {
         let mut frames = Vec::new();
-        while inbox.fill(stream).now_or_never().is_some_and(|read| read.unwrap() > 0) {
+        while inbox.fill(stream).now_or_never().is_some_and(Result::unwrap) {
             frames.extend(std::iter::from_fn(|| inbox.take_frame().unwrap()));
         }
         frames
@@ -214,6 +229,21 @@ mod tests {
         assert_eq!(receive(&mut usual, &mut &frame(1 << 20)[..]).len(), 1);
         drop(stalled);
         assert_eq!(receive(&mut huge, stream).len(), 1);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_usual_frame_waits_for_room_once_and_while_it_is_light() {
+        let budget = Budget::new(0, 1 << 20);
+        let (other, mut inbox, frame) = (budget.open(), Inbox::new(1 << 30, budget.open()), frame(1 << 20));
+        let (mut busy, (start, rest)) = (other.lend(1 << 20), frame.split_at(2 * STARTER_BYTES));
+        let start = &mut &start[..];
+        receive(&mut inbox, start);
+        assert!(inbox.is_full() && inbox.is_light());
+        busy.set(0);
+        receive(&mut inbox, start);
+        busy.set(1 << 20);
+        inbox.settle();
+        assert_eq!(receive(&mut inbox, &mut &rest[..]).len(), 1);
     }
 
     #[tokio::test(start_paused = true)]

@@ -4,13 +4,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use klamm::{Cluster, Settings};
+use klamm_protocol::frame::write_request;
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
 use klamm_protocol::messages::fetch::FetchRequest;
-use klamm_protocol::{ErrorCode, Offset, PartitionIndex};
+use klamm_protocol::records::{BatchBuilder, Compression};
+use klamm_protocol::wire::Writer;
+use klamm_protocol::{ErrorCode, Offset, PartitionIndex, Timestamp};
 use klamm_tests::client::{Connection, eventually};
 use klamm_tests::process::quiet_ports;
-use klamm_tests::workload::fetch_request;
+use klamm_tests::workload::{fetch_request, produce_request};
 use tempfile::tempdir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpSocket;
 
 pub(crate) async fn greeted(address: &str) -> Result<Connection> {
     let mut connection = Connection::open(address).await?;
@@ -30,6 +35,29 @@ async fn an_idle_connection_is_closed_but_not_while_its_reply_waits() -> Result<
     assert_eq!(connection.call(12, &poll).await?.responses[0].partitions[0].error_code, ErrorCode::NONE);
     assert!(tokio::time::timeout(Duration::from_secs(60), connection.is_closed()).await?);
     assert!(start.elapsed() >= 4 * MAX_IDLE);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_reply_may_take_longer_than_the_idle_time_while_it_is_being_read() -> Result<()> {
+    let directory = tempdir()?;
+    let settings = Settings::default().port(0).data_dir(&directory).topic("t".parse().unwrap());
+    let settings = settings.set("connections.max.idle.ms", "1500").set("socket.send.buffer.bytes", "16384");
+    let cluster = Cluster::start(settings)?;
+    let (mut builder, mut request) = (BatchBuilder::new(), Writer::new());
+    builder.push(Timestamp::NONE, None, Some(&vec![0; 1_000_000]));
+    let produce = produce_request("t", PartitionIndex(0), &builder.build(Compression::None));
+    Connection::open(&cluster.bootstrap()).await?.call(12, &produce).await?;
+
+    let socket = TcpSocket::new_v4()?;
+    socket.set_recv_buffer_size(16 << 10)?;
+    let mut stream = socket.connect(cluster.bootstrap().parse()?).await?;
+    write_request(12, 1, "test", &fetch_request("t", PartitionIndex(0), Offset(0)), &mut request);
+    stream.write_all(request.as_bytes()).await?;
+    for _ in 0..25 {
+        stream.read_exact(&mut [0; 40_000]).await?;
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
     Ok(())
 }
 

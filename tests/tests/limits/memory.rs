@@ -7,7 +7,9 @@ use klamm::{Cluster, Settings};
 use klamm_protocol::frame::write_request;
 use klamm_protocol::messages::describe_groups::DescribeGroupsRequest;
 use klamm_protocol::messages::fetch::{FetchPartition, FetchRequest, FetchResponse, ReplicaState};
-use klamm_protocol::messages::produce::ProduceRequest;
+use klamm_protocol::messages::list_offsets::ListOffsetsPartition;
+use klamm_protocol::messages::offset_commit::OffsetCommitRequestPartition;
+use klamm_protocol::messages::produce::{PartitionProduceData, ProduceRequest};
 use klamm_protocol::records::{BatchBuilder, Compression};
 use klamm_protocol::wire::Writer;
 use klamm_protocol::{ErrorCode, NodeId, Offset, PartitionIndex, Timestamp};
@@ -56,6 +58,52 @@ async fn a_request_beyond_the_budget_may_pause_until_another_needs_its_place() -
 }
 
 #[tokio::test]
+async fn a_huge_request_that_cannot_be_taken_yet_keeps_no_other_out() -> Result<()> {
+    let (cluster, _directory) = start()?;
+    let (address, request) = (cluster.bootstrap(), produce(12 << 20, Compression::None));
+    let mut blocked = Connection::open(&address).await?;
+    let idle = fetch_request("t", PartitionIndex(0), Offset(0));
+    let endless = FetchRequest { max_wait_ms: i32::MAX, min_bytes: i32::MAX, ..idle };
+    for _ in 0..256 {
+        blocked.send(12, &endless).await?;
+    }
+    // As much of it as is taken.
+    _ = tokio::time::timeout(Duration::from_millis(500), blocked.send_bytes(&request)).await;
+    assert_eq!(outcome(Connection::open(&address).await?, &request).await?, ErrorCode::NONE);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_consumer_that_pauses_within_a_reply_is_not_closed_for_a_huge_request() -> Result<()> {
+    let (cluster, _directory) = start()?;
+    let (address, request) = (cluster.bootstrap(), produce(12 << 20, Compression::None));
+    let open = async || Connection::open(&address).await;
+    assert_eq!(outcome(open().await?, &request).await?, ErrorCode::NONE);
+    let (mut consumer, mut stalled) = (open().await?, open().await?);
+    consumer.send(12, &fetch_request("t", PartitionIndex(0), Offset(0))).await?;
+    // This one is closed once it lags by a second, and by then the consumer lags by more.
+    stalled.send_bytes(&request[..request.len() - 1]).await?;
+    assert_eq!(outcome(open().await?, &request).await?, ErrorCode::NONE);
+    assert!(consumer.receive_frame().await?.len() > 12 << 20);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_consumer_gets_no_session_while_all_slots_are_taken() -> Result<()> {
+    let directory = tempdir()?;
+    let settings = Settings::default().port(0).data_dir(&directory).topic("t".parse().unwrap());
+    let cluster = Cluster::start(settings.set("max.incremental.fetch.session.cache.slots", "2"))?;
+    let mut connection = Connection::open(&cluster.bootstrap()).await?;
+    let request = FetchRequest { session_epoch: 0, ..fetch_request("t", PartitionIndex(0), Offset(0)) };
+    for has_session in [true, true, false] {
+        let response = connection.call(12, &request).await?;
+        assert_eq!(response.responses[0].partitions[0].error_code, ErrorCode::NONE);
+        assert_eq!(response.session_id != 0, has_session);
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_frame_a_decoded_request_and_a_decompressed_batch_each_have_their_share() -> Result<()> {
     let (cluster, _directory) = start()?;
     let open = async || Connection::open(&cluster.bootstrap()).await;
@@ -96,4 +144,15 @@ async fn sessions_that_claim_to_be_a_followers_hold_little_more_than_exists() ->
         assert_eq!((response.error_code, response.session_id != 0), (ErrorCode::NONE, is_kept));
     }
     Ok(())
+}
+
+#[test]
+fn with_a_gibibyte_a_request_may_name_a_million_partitions() {
+    let each = [
+        size_of::<FetchPartition>(),
+        size_of::<PartitionProduceData>(),
+        size_of::<ListOffsetsPartition>(),
+        size_of::<OffsetCommitRequestPartition>(),
+    ];
+    assert!(each.iter().all(|bytes| bytes * 1_000_000 < (1 << 30) / 16), "{each:?}");
 }
