@@ -157,6 +157,7 @@ impl Settings {
             NodeConfig { authorizer, node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
         node.security.node_password = self.node_password(&node);
         self.check_tls_settings_apply(&node)?;
+        self.idle_sasl_settings(&node).iter().for_each(|warning| warn!("{warning}"));
         Ok(node.described(combined_voters))
     }
 

@@ -131,6 +131,7 @@ impl Settings {
     pub(crate) fn into_client_security(self) -> Result<Security, ConfigError> {
         const PROTOCOL: &str = "security.protocol";
         self.refuse_unhonoured()?;
+        self.refuse_librdkafkas_stores()?;
         let named = self.given.get(PROTOCOL).map_or(Ok(Protocol::Plaintext), |given| Protocol::parse(&given.text));
         let protocol = named.map_err(|reason| self.refuse(PROTOCOL, reason))?;
         Ok(Security { protocol, listener: None, settings: Arc::new(self), role: Role::Clients, node_password: None })

@@ -38,13 +38,20 @@ impl Settings {
         Ok(())
     }
 
+    /// A command that passed over these would trust the system's CAs, or show no certificate.
+    pub(super) fn refuse_librdkafkas_stores(&self) -> Result<(), ConfigError> {
+        let names = [("ssl.ca.location", "truststore"), ("ssl.certificate.location", "keystore")];
+        names.into_iter().find(|(name, _)| self.given.contains_key(*name)).map_or(Ok(()), |(name, store)| {
+            Err(self.refuse(name, format!("that is librdkafka's name; use ssl.{store}.location")))
+        })
+    }
+
     /// Kafka passes over a TLS setting that reaches no listener. One that is a slip away from reaching one is refused.
     pub(super) fn check_tls_settings_apply(&self, node: &NodeConfig) -> Result<(), ConfigError> {
         let has_tls = |listener: &str| node.security.of(listener).protocol.has_tls();
         let known = || node.security.protocols.keys().filter(|listener| has_tls(listener));
         let mut used = node.listeners.iter().map(|it| &it.name).chain([&node.security.controller_listener]);
         let uses_tls = used.any(|listener| has_tls(listener)) || node.listeners.is_empty();
-        let loosely = |name: &str| name.to_lowercase().replace(['_', '-'], ".");
         for (name, given) in &self.given {
             let Some(setting) = broker::find(name).filter(|it| it.name.starts_with("ssl.") && !it.inert) else {
                 continue;
@@ -61,6 +68,11 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// A variable's name cannot tell these apart.
+pub(super) fn loosely(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-'], ".")
 }
 
 /// With or without a listener's prefix.

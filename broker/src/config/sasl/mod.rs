@@ -3,6 +3,7 @@
 mod credentials;
 mod jaas;
 mod jaas_file;
+mod reach;
 mod users;
 
 use std::collections::BTreeMap;
