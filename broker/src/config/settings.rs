@@ -24,6 +24,8 @@ use super::{
 
 /// A larger file is something else, named by mistake.
 const MAX_FILE_BYTES: u64 = 16 << 20;
+const PEM_BEGIN: &str = "-----BEGIN";
+const PEM_END: &str = "-----END";
 
 /// How to set a cluster up, in Kafka's setting names. Of two values for one setting, the one given later wins.
 ///
@@ -80,8 +82,14 @@ impl Settings {
         let text = UTF_8.decode(&bytes).0 + "\n";
         for line in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
             let line = line.map_err(|error| unreadable(io::Error::other(error)))?;
-            let origin = Origin::File { path: path.clone(), line: line.line_number() };
+            let number = line.line_number();
+            let origin = Origin::File { path: path.clone(), line: number };
             let LineContent::KVPair(key, text) = line.consume_content() else { continue };
+            // Its lines would count as settings, whose names are logged and described.
+            if key.contains(PEM_BEGIN) || text.matches(PEM_BEGIN).count() > text.matches(PEM_END).count() {
+                let reason = format!("the PEM at line {number} is cut up; end each of its lines but the last with \\");
+                return Err(unreadable(io::Error::other(reason)));
+            }
             if text.contains(char::REPLACEMENT_CHARACTER) {
                 return Err(unreadable(io::Error::other(format!(
                     "the value of {key:?} is not UTF-8; save the file so"

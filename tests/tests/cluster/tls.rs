@@ -5,6 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result, ensure};
 use klamm::{Cluster, Settings};
+use klamm_protocol::messages::alter_configs::*;
+use klamm_protocol::messages::describe_configs::*;
 use klamm_protocol::messages::describe_quorum::{AskedTopicData, DescribeQuorumRequest};
 use klamm_protocol::messages::metadata::{MetadataRequest, MetadataResponse};
 use klamm_protocol::records::{BatchBuilder, Compression};
@@ -16,7 +18,7 @@ use klamm_tests::process::{Process, get, quiet_port};
 use klamm_tests::tls::{CERTIFICATES, Tls};
 use klamm_tests::workload::{fetch_request, produce_request};
 use rustix::process::Signal;
-use tempfile::tempdir;
+use tempfile::{NamedTempFile, tempdir};
 
 use crate::faults::http::{fault, start};
 use crate::nodes::{BOTH, Nodes};
@@ -237,6 +239,45 @@ async fn a_client_listener_serves_neither_raft_nor_kafkas_controller_calls() -> 
         assert!(connection.is_closed().await, "API {key}");
     }
     assert_eq!(metadata(Connection::open(&process.bootstrap).await).await?.brokers.len(), 1);
+    Ok(())
+}
+
+#[tokio::test]
+async fn no_key_and_no_password_is_shown() -> Result<()> {
+    let [key, chain] = ["server-aes.key", "server.pem"].map(|it| fs::read_to_string(format!("{CERTIFICATES}/{it}")));
+    let (key, chain, file) = (key?, chain?, NamedTempFile::new()?);
+    let is_discreet = |shown: &str| !key.lines().chain(["changeit"]).any(|secret| shown.contains(secret));
+    let spawn = |line_end: &str| -> Result<Process> {
+        let [key, chain] = [&key, &chain].map(|pem| pem.trim().replace('\n', line_end));
+        let text = format!(
+            "listeners=SSL://localhost:0\nssl.keystore.key={key}\nssl.keystore.certificate.chain={chain}
+             listener.name.ssl.ssl.key.password=changeit\nssl.keystore.pasword=changeit"
+        );
+        fs::write(&file, text)?;
+        Ok(Process::spawn(klamm!().args(["--trace", "--ephemeral", "--port=0"]).arg(file.path())))
+    };
+    let mut cut_up = spawn("\n")?;
+    assert!(cut_up.await_refusal().contains("the PEM at line 2 is cut up") && is_discreet(&cut_up.log()));
+
+    let mut process = spawn(" \\\n")?;
+    process.await_ready();
+    let mut connection = Tls::new(CERTIFICATES, None)?.open(&process.bootstrap).await?;
+    let own = DescribeConfigsResource { resource_type: 4, resource_name: "1".into(), configuration_keys: None };
+    let request = DescribeConfigsRequest { resources: vec![own], include_synonyms: true, ..Default::default() };
+    let described = format!("{:?}", connection.call(4, &request).await?.results.to_vec());
+    let configs = vec![AlterableConfig { name: "listener.name.ssl.ssl.keystore.key".into(), value: Some(key.clone()) }];
+    let resources = vec![AlterConfigsResource { resource_type: 4, resource_name: "1".into(), configs }];
+    let altered = format!("{:?}", connection.call(2, &AlterConfigsRequest { resources, validate_only: false }).await?);
+    await_line(&process, "listener.name.ssl.ssl.keystore.key").await?;
+    for (shown, witness) in [
+        (described, "ssl.keystore.pasword"),
+        (altered, "ssl.keystore.key"),
+        (get(&process.http, "/metrics")?.1, "AlterConfigs"),
+        (get(&process.http, "/api/cluster")?.1, "nodes"),
+        (process.log(), "ssl.keystore.pasword"),
+    ] {
+        assert!(shown.contains(witness) && is_discreet(&shown), "{shown}");
+    }
     Ok(())
 }
 
