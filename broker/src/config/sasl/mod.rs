@@ -70,11 +70,19 @@ impl SaslConfig {
 }
 
 impl NodeConfig {
-    /// Of the listeners whose users are this node's: those for clients, or on a controller without any, its own.
-    pub(crate) fn sasl_listeners(&self) -> Result<Vec<SaslConfig>, ConfigError> {
+    /// Of the listeners whose users are this node's: those for clients, or on a controller without any, its own. One
+    /// that also requires a certificate counts only if it is `passed`, the listener whose TLS the caller has got through.
+    pub(crate) fn sasl_listeners(&self, passed: Option<&str>) -> Result<Vec<SaslConfig>, ConfigError> {
         let listeners = self.listeners.iter().chain(self.quorum.listener.iter().filter(|_| self.listeners.is_empty()));
-        let secured = listeners.filter(|listener| listener.protocol.has_sasl());
-        secured.map(|listener| self.security.of(&listener.name).sasl_server()).collect()
+        let mut found = Vec::new();
+        for listener in listeners.filter(|listener| listener.protocol.has_sasl()) {
+            let security = self.security.of(&listener.name);
+            let needs_certificate = security.protocol.has_tls() && security.asks_for_certificates()? == Some(true);
+            if !needs_certificate || passed == Some(&listener.name) {
+                found.push(security.sasl_server()?);
+            }
+        }
+        Ok(found)
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) type Policed = Arc<OnceLock<Policy>>;
 
 pub(super) struct Policy {
     pub needs_credentials: bool,
-    passwords: Option<Passwords>,
+    passwords: Passwords,
     authorizer: Option<Arc<Authorizer>>,
     has_open_metrics: bool,
     has_https: bool,
@@ -95,9 +95,10 @@ pub(super) fn demand(rights: &Rights, operation: Operation, resource: Resource<'
 
 impl Policy {
     pub(super) fn new(node: &NodeConfig, observer: Observer) -> Result<Self, ConfigError> {
+        let secured = node.https()?.and_then(|(_, security)| security.listener);
         Ok(Self {
             needs_credentials: node.needs_authentication()?,
-            passwords: Passwords::new(node.sasl_listeners()?),
+            passwords: Passwords::new(node.sasl_listeners(None)?, node.sasl_listeners(secured.as_deref())?),
             authorizer: node.authorizer.clone(),
             has_open_metrics: node.broker.get(keys::HTTP_OPEN_METRICS),
             has_https: node.broker.get(keys::HTTPS_PORT).is_some(),
@@ -105,8 +106,9 @@ impl Policy {
         })
     }
 
+    /// On the plain port.
     pub(super) fn takes_passwords(&self) -> bool {
-        self.passwords.is_some()
+        self.passwords.are_taken(false)
     }
 
     async fn judge(&self, need: Need, parts: &Parts) -> Result<Rights, JsonError> {
@@ -141,22 +143,22 @@ impl Policy {
         let unknown = |reason: &str| JsonError::new(StatusCode::UNAUTHORIZED, reason);
         // Without a challenge, so that no browser asks for a password that it should not send.
         let forbidden = |reason: String| Err(JsonError::new(StatusCode::FORBIDDEN, reason));
-        match (&self.passwords, authorization) {
+        match (self.passwords.are_taken(visitor.has_tls), authorization) {
             _ if self.needs_credentials && self.has_https && is_exposed => {
                 forbidden(format!("klamm takes credentials from other machines only by HTTPS, on {https_port}"))
             }
-            (Some(passwords), Some(authorization)) => {
+            (true, Some(authorization)) => {
                 let basic = basic_credentials(authorization);
                 let (user, password) = basic.ok_or_else(|| unknown("the Authorization header is not HTTP Basic"))?;
                 let wrong = || unknown(&format!("wrong name or password for {}", Principal::user(shortened(&user))));
-                passwords.check(image, &user, &password).await?.ok_or_else(wrong)
+                self.passwords.check(image, visitor.has_tls, &user, &password).await?.ok_or_else(wrong)
             }
             _ if !self.needs_credentials || visitor.principal != Principal::anonymous() => {
                 Ok(visitor.principal.clone())
             }
-            (Some(_), None) => Err(unknown("klamm needs the name and password of a SASL user, by HTTP Basic")),
-            (None, _) => forbidden(format!(
-                "a listener needs authentication, and none for clients takes passwords: \
+            (true, None) => Err(unknown("klamm needs the name and password of a SASL user, by HTTP Basic")),
+            (false, _) => forbidden(format!(
+                "a listener needs authentication, and none for clients takes a password alone: \
                  show a client certificate on {https_port}, or start klamm with --user"
             )),
         }

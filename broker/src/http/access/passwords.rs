@@ -28,7 +28,8 @@ const TURN_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_REMEMBERED: usize = 256;
 
 pub(super) struct Passwords {
-    listeners: Arc<[SaslConfig]>,
+    /// For the plain port, and for HTTPS.
+    listeners: [Arc<[SaslConfig]>; 2],
     turn: Arc<Semaphore>,
     key: hmac::Key,
     remembered: Mutex<Remembered>,
@@ -42,24 +43,26 @@ struct Remembered {
 }
 
 impl Passwords {
-    /// `None` if there is no listener with SASL.
-    pub(super) fn new(listeners: Vec<SaslConfig>) -> Option<Self> {
-        (!listeners.is_empty()).then(|| {
-            let mut secret = [0; 32];
-            System.fill(&mut secret);
-            let (key, turn) = (hmac::Key::new(hmac::HMAC_SHA256, &secret), Arc::new(Semaphore::new(1)));
-            Self { listeners: listeners.into(), turn, key, remembered: Mutex::default() }
-        })
+    pub(super) fn new(for_plain: Vec<SaslConfig>, for_https: Vec<SaslConfig>) -> Self {
+        let mut secret = [0; 32];
+        System.fill(&mut secret);
+        let (key, turn) = (hmac::Key::new(hmac::HMAC_SHA256, &secret), Arc::new(Semaphore::new(1)));
+        Self { listeners: [for_plain.into(), for_https.into()], turn, key, remembered: Mutex::default() }
+    }
+
+    pub(super) fn are_taken(&self, has_tls: bool) -> bool {
+        !self.listeners[usize::from(has_tls)].is_empty()
     }
 
     /// `None` for a wrong one.
     pub(super) async fn check(
         &self,
         image: &Arc<Image>,
+        has_tls: bool,
         user: &str,
         password: &str,
     ) -> Result<Option<Principal>, JsonError> {
-        let digest = hmac::sign(&self.key, format!("{user}:{password}").as_bytes()).as_ref().to_vec();
+        let digest = hmac::sign(&self.key, format!("{has_tls}:{user}:{password}").as_bytes()).as_ref().to_vec();
         let recall = || self.remembered.lock().at(image).get(&digest).cloned();
         if let Some(principal) = recall() {
             return Ok(Some(principal));
@@ -69,7 +72,8 @@ impl Passwords {
         if let Some(principal) = recall() {
             return Ok(Some(principal));
         }
-        let (listeners, for_check, (done, outcome)) = (self.listeners.clone(), image.clone(), oneshot::channel());
+        let listeners = self.listeners[usize::from(has_tls)].clone();
+        let (for_check, (done, outcome)) = (image.clone(), oneshot::channel());
         let (user, password) = (user.to_owned(), password.to_owned());
         // The thread holds the turn, so a caller that hangs up does not cut the rest short.
         spawn_blocking(move || {

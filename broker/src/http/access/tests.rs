@@ -29,6 +29,10 @@ fn serve(settings: Settings) -> (Cluster, Router) {
 async fn status(router: &Router, method: &str, path: &str, user: Option<&str>, from: [u8; 4]) -> u16 {
     let remote = SocketAddr::from((from, 1));
     let visitor = Visitor { remote, has_tls: false, principal: Principal::anonymous() };
+    status_for(router, method, path, user, visitor).await
+}
+
+async fn status_for(router: &Router, method: &str, path: &str, user: Option<&str>, visitor: Visitor) -> u16 {
     let query = if path.contains('?') { "" } else { "?topic=t&name=g" };
     let mut request = Request::builder().method(method).uri(format!("{path}{query}")).extension(visitor);
     if let Some(user) = user {
@@ -65,11 +69,24 @@ async fn every_route_needs_credentials_and_all_but_pages_and_listings_need_a_rig
 
 #[tokio::test]
 async fn with_https_only_this_machine_may_send_a_password_in_the_clear() {
-    let settings = Settings::default().set("klamm.https.port", "0").set("klamm.http.open.metrics", "false");
+    let settings = Settings::default().tls(true).set("klamm.https.port", "0").set("klamm.http.open.metrics", "false");
     let (_cluster, router) = serve(settings);
     for path in ["/api/topics", "/metrics"] {
         let ask = |user, from| status(&router, "GET", path, user, from);
         assert_eq!([ask(None, [127, 0, 0, 1]).await, ask(Some("ann:secret"), [127, 0, 0, 1]).await], [401, 200]);
         assert_eq!([ask(None, [192, 0, 2, 1]).await, ask(Some("ann:secret"), [192, 0, 2, 1]).await], [403, 403]);
     }
+}
+
+#[tokio::test]
+async fn a_password_is_not_enough_where_the_listener_also_requires_a_certificate() {
+    let settings = Settings::default().tls(true).set("listener.name.plaintext.ssl.client.auth", "required");
+    let (_cluster, router) = serve(settings.set("klamm.https.port", "0"));
+    let remote = SocketAddr::from(([127, 0, 0, 1], 1));
+    let ask = |user, has_tls| {
+        let visitor = Visitor { remote, has_tls, principal: Principal::anonymous() };
+        status_for(&router, "GET", "/api/topics", user, visitor)
+    };
+    let ann = Some("ann:secret");
+    assert_eq!([ask(None, true).await, ask(ann, true).await, ask(ann, false).await], [401, 200, 403]);
 }
