@@ -75,8 +75,7 @@ impl Connection {
             End::Idle => debug!("closing the connection from {remote}, which is past connections.max.idle.ms"),
             End::Evicted => {
                 warn!("closing the connection from {remote}: it is slow, and others need the memory that it holds");
-                // A reset frees the kernel's buffers too.
-                _ = self.socket.as_tcp().map(|stream| socket2::SockRef::from(stream).set_linger(Some(Duration::ZERO)));
+                self.socket.reset_when_closed();
             }
             End::Refused(reason) => warn!("closing the connection from {remote}: {reason}"),
         }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -24,5 +25,10 @@ pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {
     /// The kernel's socket, if bytes may go to it directly.
     fn as_tcp(&self) -> Option<&TcpStream> {
         None
+    }
+
+    /// Makes its close a reset, which frees the kernel's buffers too.
+    fn reset_when_closed(&self) {
+        _ = self.as_tcp().map(|stream| socket2::SockRef::from(stream).set_linger(Some(Duration::ZERO)));
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, IoSlice};
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio_rustls::TlsStream;
@@ -118,5 +118,17 @@ impl Socket for TlsSocket {
 
     fn remote_address(&self) -> io::Result<SocketAddr> {
         self.0.get_ref().0.socket.remote_address()
+    }
+
+    fn reset_when_closed(&self) {
+        self.0.get_ref().0.socket.reset_when_closed();
+    }
+}
+
+impl Drop for TlsSocket {
+    /// OpenSSL reports an end without TLS's farewell as an error. It is sent if that takes no waiting.
+    fn drop(&mut self) {
+        self.0.get_mut().1.send_close_notify();
+        _ = Pin::new(&mut self.0).poll_flush(&mut Context::from_waker(Waker::noop()));
     }
 }

@@ -193,6 +193,39 @@ async fn host_names_are_checked_as_java_does() {
 }
 
 #[tokio::test]
+async fn a_cn_is_no_way_around_the_name_constraints_of_a_ca() {
+    use rcgen::{BasicConstraints, CertifiedIssuer, DnType, GeneralSubtree, IsCa, KeyPair, NameConstraints};
+    let params = |name: &str| {
+        let mut params = rcgen::CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, name);
+        params.is_ca = if name == "localhost" { IsCa::NoCa } else { IsCa::Ca(BasicConstraints::Unconstrained) };
+        params
+    };
+    for constrained in [None, Some("root"), Some("middle")] {
+        let [root, middle] = ["root", "middle"].map(|name| {
+            let (mut ca, permitted_subtrees) = (params(name), vec![GeneralSubtree::DnsName("example.org".into())]);
+            let constraints = NameConstraints { permitted_subtrees, excluded_subtrees: Vec::new() };
+            ca.name_constraints = (constrained == Some(name)).then_some(constraints);
+            ca
+        });
+        let new_key = || KeyPair::generate().unwrap();
+        let (root, key) = (CertifiedIssuer::self_signed(root, new_key()).unwrap(), new_key());
+        let middle = CertifiedIssuer::signed_by(middle, new_key(), &root).unwrap();
+        let chain = params("localhost").signed_by(&key, &middle).unwrap().pem() + &middle.pem();
+        let server = settings("").set("ssl.keystore.key", key.serialize_pem());
+        let ends = [
+            server.set("ssl.keystore.certificate.chain", chain),
+            settings("").set("ssl.truststore.certificates", root.pem()),
+        ];
+        let [server, client] = ends.map(|end| end.into_client_security().unwrap());
+        match meet(&server, &client, "localhost").await {
+            Ok(_) => assert_eq!(constrained, None),
+            Err(words) => assert!(constrained.is_some() && words.contains("not valid for name"), "{words}"),
+        }
+    }
+}
+
+#[tokio::test]
 async fn versions_and_suites_are_held_to() {
     let suites = "id=server cipher.suites=TLS_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,OLD_ONE";
     check(suites, TRUSTING, Ok("ANONYMOUS")).await;
@@ -202,14 +235,48 @@ async fn versions_and_suites_are_held_to() {
     check("id=server enabled.protocols=TLSv1.3", &older, Err("suits both ends")).await;
 }
 
+/// With a client that is rustls and nothing more.
+async fn meet_bare() -> (Admitted, tokio_rustls::client::TlsStream<Box<dyn Socket>>) {
+    let (acceptor, connector) = (Acceptor::new(&security(SERVER)).unwrap(), Connector::new(&security(TRUSTING)));
+    let listener = Tcp.listen(([127, 0, 0, 1], 0).into()).await.unwrap();
+    let socket = Tcp.connect("127.0.0.1", listener.local_address().unwrap().port()).await.unwrap();
+    let dialling = connector.unwrap().tls.connect("localhost".try_into().unwrap(), socket);
+    tokio::try_join!(acceptor.accept(listener.accept().await.unwrap()), dialling).unwrap()
+}
+
+#[tokio::test]
+async fn a_socket_says_farewell_when_it_is_dropped_and_can_reset() {
+    let (admitted, mut client) = meet_bare().await;
+    drop(admitted);
+    assert_eq!(client.read(&mut [0]).await.unwrap(), 0);
+
+    let (admitted, client) = meet_bare().await;
+    admitted.socket.reset_when_closed();
+    drop(admitted);
+    let (mut beneath, _) = client.into_inner();
+    assert_eq!(beneath.read_to_end(&mut Vec::new()).await.unwrap_err().kind(), io::ErrorKind::ConnectionReset);
+}
+
+#[tokio::test]
+async fn bytes_go_on_after_the_client_has_changed_its_keys() {
+    let (mut admitted, mut client) = meet_bare().await;
+    for byte in 0..3 {
+        client.get_mut().1.refresh_traffic_keys().unwrap();
+        client.write_u8(byte).await.and(client.flush().await).unwrap();
+        let received = admitted.socket.read_u8().await.unwrap();
+        admitted.socket.write_u8(received).await.and(admitted.socket.flush().await).unwrap();
+        assert_eq!(client.read_u8().await.unwrap(), byte);
+    }
+}
+
 #[tokio::test]
 async fn bytes_arrive_whole_and_an_abrupt_end_is_an_end() {
-    let (mut admitted, mut socket) = meet(&security(SERVER), &security(TRUSTING), "localhost").await.unwrap();
+    let (mut admitted, mut client) = meet_bare().await;
     let (sent, mut received): (Vec<_>, _) = ((0..3_000_000).map(|index| (index % 251) as u8).collect(), Vec::new());
     let send = async {
-        socket.write_all(&sent).await.unwrap();
-        socket.flush().await.unwrap();
-        drop(socket);
+        client.write_all(&sent).await.unwrap();
+        client.flush().await.unwrap();
+        client.get_mut().0.shutdown().await.unwrap();
     };
     tokio::join!(send, admitted.socket.read_to_end(&mut received)).1.unwrap();
     assert!(received == sent);

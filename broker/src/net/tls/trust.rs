@@ -80,6 +80,18 @@ impl Trust {
         }))
     }
 
+    /// Whether a CA above `leaf` may vouch only for certain names.
+    fn is_constrained(&self, leaf: &CertificateDer, chain: &[CertificateDer]) -> bool {
+        let sent: Vec<_> = chain.iter().chain([leaf]).filter_map(|der| identity::parse(der)).collect();
+        let is_above = |ca: &X509Certificate| sent.iter().any(|it| it.issuer().as_raw() == ca.subject().as_raw());
+        let has_constraints = |ca: &X509Certificate| !matches!(ca.name_constraints(), Ok(None));
+        let mut anchors = self.trusted.iter().filter_map(|der| identity::parse(der));
+        // A certificate that only rustls can read may have any.
+        sent.len() <= chain.len()
+            || sent.iter().any(has_constraints)
+            || anchors.any(|ca| is_above(&ca) && has_constraints(&ca))
+    }
+
     fn check_tls12(&self, message: &[u8], leaf: &[u8], signed: &DigitallySignedStruct) -> Checked {
         let algorithms = self.algorithms.mapping.iter().find(|(scheme, _)| *scheme == signed.scheme);
         match has_signed(&parse(leaf)?, algorithms.map_or(&[], |(_, it)| it), message, signed.signature()) {
@@ -117,13 +129,14 @@ fn has_signed(
     fitting.any(|it| it.verify_signature(&key.subject_public_key.data, message, signature).is_ok())
 }
 
-/// As in Java, the CN stands in for a certificate that lists no DNS name, though never for an address.
-fn check_name(leaf: &CertificateDer, name: &ServerName) -> Result<(), Error> {
+/// As in Java, the CN stands in for a certificate that lists no DNS name, though never for an address. Nor does it
+/// below a CA with name constraints, which rustls does not hold the CN to.
+fn check_name(leaf: &CertificateDer, name: &ServerName, is_constrained: impl Fn() -> bool) -> Result<(), Error> {
     let parsed = parse(leaf)?;
     let listed = parsed.subject_alternative_name().map_err(|_| CertificateError::BadEncoding)?;
     let listed = listed.map_or(&[][..], |extension| &extension.value.general_names);
     let is_address = matches!(name, ServerName::IpAddress(_));
-    if listed.iter().any(|listed| is_address || matches!(listed, GeneralName::DNSName(_))) {
+    if listed.iter().any(|listed| is_address || matches!(listed, GeneralName::DNSName(_))) || is_constrained() {
         return verify_server_name(&ParsedCertificate::try_from(leaf)?, name);
     }
     let common = parsed.subject().iter_common_name().last().and_then(|it| it.as_str().ok()).unwrap_or_default();
@@ -156,7 +169,7 @@ impl ServerCertVerifier for ServerCheck {
             verify_server_cert_signed_by_trust_anchor(&leaf.try_into()?, issuers, chain, now, algorithms.all)
         })?;
         if self.checks_name && own.as_ref() != Some(leaf) {
-            check_name(leaf, name)?;
+            check_name(leaf, name, || self.trust.is_constrained(leaf, chain))?;
         }
         Ok(ServerCertVerified::assertion())
     }
