@@ -71,7 +71,7 @@ impl SaslConfig {
 
 impl NodeConfig {
     /// Of the listeners whose users are this node's: those for clients, or on a controller without any, its own. One
-    /// that also requires a certificate counts only if it is `passed`, the listener whose TLS the caller has got through.
+    /// that also requires a certificate counts only if it is `passed`, the one whose TLS the caller has got through.
     pub(crate) fn sasl_listeners(&self, passed: Option<&str>) -> Result<Vec<SaslConfig>, ConfigError> {
         let listeners = self.listeners.iter().chain(self.quorum.listener.iter().filter(|_| self.listeners.is_empty()));
         let mut found = Vec::new();
