@@ -10,7 +10,7 @@ use klamm_raft::metadata::Image;
 use tokio::sync::Mutex;
 
 use super::encode::Outcome;
-use super::fault_rules::Hold;
+use super::hold::Hold;
 use super::{Door, api_versions};
 use crate::net::sasl::{Host, Session, Step};
 use crate::stats::telemetry::Software;

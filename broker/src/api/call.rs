@@ -9,7 +9,7 @@ use klamm_raft::quorum::Quorum;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::quota::Mute;
+use super::hold::Mute;
 use crate::access::{Caller, Rights};
 use crate::config::{BrokerConfig, Listener, NodeConfig};
 use crate::coordinator::{Groups, Transactions};

@@ -14,7 +14,7 @@ use super::call::Peer;
 use super::dispatch::dispatch;
 use super::door::Door;
 use super::encode::Outcome;
-use super::fault_rules::Hold;
+use super::hold::Hold;
 use super::pending::Pending;
 use crate::config::keys;
 use crate::env::Socket;

@@ -1,14 +1,14 @@
 //! The stage at which a request meets the fault rules, and what becomes of it when one hits.
 
-use std::pin::Pin;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use klamm_protocol::ErrorCode;
-use tokio::time::{Sleep, sleep};
+use tokio::time::sleep;
 
 use super::encode::{Encoder, Outcome};
+use super::hold::Hold;
 use super::parts::{Parts, Rest, Sieve};
 use super::reply::Retouch;
 use super::table::APIS;
@@ -28,22 +28,15 @@ pub(super) struct Ruling<T> {
     pub verdict: Option<Box<Verdict>>,
 }
 
-/// Why a connection takes no further request.
-pub(super) enum Hold {
-    Throttled(Pin<Box<Sleep>>),
-    /// It closes once the replies so far are out. The reason goes to the log.
-    Closing(String),
-}
-
 impl<T> Default for Ruling<T> {
     fn default() -> Self {
         Self { reply: None, retouch: None, verdict: None }
     }
 }
 
-/// The APIs that a rule can name, each with what its requests name.
+/// The APIs that a rule can name, each with what its requests name. A login is over before any rule is asked.
 pub(crate) fn rule_apis() -> Vec<(&'static str, &'static [Name])> {
-    APIS.iter().map(|api| (api.name, api.names)).collect()
+    APIS.iter().filter(|api| !api.name.starts_with("Sasl")).map(|api| (api.name, api.names)).collect()
 }
 
 /// Whether klamm itself has sent the request.
@@ -100,7 +93,7 @@ pub(super) fn carry_out(verdict: &Verdict, outcome: Outcome, hold: &mut Option<H
     let reply = if verdict.cut.is_some() { reply.map(|_| nothing()).boxed() } else { reply };
     *hold = match verdict.cut {
         Some(_) => Some(Hold::Closing(verdict.to_string())),
-        None => verdict.throttle.map(|time| Hold::Throttled(Box::pin(sleep(time)))),
+        None => verdict.throttle.map(Hold::throttled),
     };
     Outcome::Later(verdict.delay.into_iter().fold(reply, delayed))
 }
@@ -111,13 +104,4 @@ fn nothing() -> Encoder {
 
 fn delayed(reply: BoxFuture<'static, Encoder>, time: Duration) -> BoxFuture<'static, Encoder> {
     reply.then(move |encoder| sleep(time).map(|()| encoder)).boxed()
-}
-
-impl Hold {
-    /// Ends a throttle once its time is up. Cancelling this loses nothing.
-    pub(super) async fn lapse(hold: &mut Option<Self>) {
-        let Some(Self::Throttled(timer)) = hold else { return std::future::pending().await };
-        timer.await;
-        *hold = None;
-    }
 }

@@ -12,6 +12,7 @@ mod door;
 mod encode;
 mod fault_rules;
 mod hints;
+mod hold;
 mod measure;
 mod parts;
 mod patience;

@@ -55,6 +55,12 @@ pub(crate) fn judge(code: ErrorCode, message: Option<String>) -> Result<()> {
         | ErrorCode::COORDINATOR_NOT_AVAILABLE
         | ErrorCode::FETCH_SESSION_ID_NOT_FOUND
         | ErrorCode::INVALID_FETCH_SESSION_EPOCH => Err(Setback(error.to_string()).into()),
+        ErrorCode::TOPIC_AUTHORIZATION_FAILED
+        | ErrorCode::GROUP_AUTHORIZATION_FAILED
+        | ErrorCode::CLUSTER_AUTHORIZATION_FAILED => {
+            let message = Some("the ACLs do not allow this user that; the broker's log names the missing right".into());
+            Err(ApiError { code, message }.into())
+        }
         _ => Err(error.into()),
     }
 }

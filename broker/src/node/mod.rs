@@ -5,6 +5,7 @@ mod held;
 mod images;
 mod last_run;
 mod ports;
+mod quorum_port;
 mod start;
 mod supervisor;
 mod topics;

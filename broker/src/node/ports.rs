@@ -1,29 +1,24 @@
 //! Opening a node's ports. That comes first, so that a port in use leaves no directory behind.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use klamm_raft::env::{Lane, Stream};
 use tokio::sync::{mpsc, oneshot};
-use tracing::warn;
 
 use super::NodeError;
+use super::quorum_port::pass_on;
 use super::supervisor::Supervisor;
 use super::vetting::Vetting;
 use crate::api::Door;
 use crate::config::{self, NodeConfig};
 use crate::env::{Env, Listener};
 use crate::faults::Faults;
-use crate::net::{Dialers, Gate, Principal, bind};
+use crate::net::{Dialers, Gate, bind};
 
 /// Connections of other nodes that the quorum has yet to take.
 const ACCEPTED_QUEUE_LEN: usize = 64;
-/// On a socket of the controller listener. The oldest gives way, so that those who stall cannot keep a node out.
-const MAX_HANDSHAKES: usize = 256;
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 /// A node whose ports are open, and that has done nothing else.
 pub(crate) struct Ports {
@@ -91,48 +86,4 @@ async fn serve_quorum(
     let sockets = listen(&env, &mut listener).await;
     _ = opened.send(sockets.as_ref().map(|_| listener.port).map_err(Clone::clone));
     join_all(sockets.into_iter().flatten().map(|socket| pass_on(&env, socket, &gate, &vetting, &accepted))).await;
-}
-
-async fn pass_on(
-    env: &Env,
-    listener: Box<dyn Listener>,
-    gate: &Arc<Gate>,
-    vetting: &Vetting,
-    accepted: &mpsc::Sender<Box<dyn Stream>>,
-) {
-    let mut handshakes = VecDeque::<oneshot::Sender<()>>::new();
-    while !accepted.is_closed() {
-        match listener.accept().await {
-            Ok(socket) if gate.is_open() => {
-                if let Some(stream) = vetting.watch(socket, &Principal::anonymous()) {
-                    _ = accepted.send(stream).await;
-                }
-            }
-            Ok(socket) => {
-                handshakes.retain(|handshake| !handshake.is_closed());
-                if handshakes.len() == MAX_HANDSHAKES {
-                    handshakes.pop_front();
-                }
-                let ((keep, given_up), gate, accepted) = (oneshot::channel(), gate.clone(), accepted.clone());
-                handshakes.push_back(keep);
-                let vetting = vetting.clone();
-                let shake_hands = async move {
-                    tokio::select! {
-                        biased;
-                        admitted = gate.pass(socket, None) => {
-                            if let Some(stream) = admitted.and_then(|it| vetting.watch(it.socket, &it.principal)) {
-                                _ = accepted.send(stream).await;
-                            }
-                        }
-                        _ = given_up => {}
-                    }
-                };
-                env.threads.spawn(Lane::Quorum, shake_hands.boxed());
-            }
-            Err(cause) => {
-                warn!("the controller listener cannot take a connection: {cause}");
-                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
-            }
-        }
-    }
 }

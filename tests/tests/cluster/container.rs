@@ -184,6 +184,12 @@ async fn stores_and_their_passwords_are_found_among_the_secrets() -> Result<()> 
     let process = container.start(&variables);
     let mut connection = Tls::new(CERTIFICATES, Some(["node.pem", "node.key"]))?.open(&process.bootstrap).await?;
     assert_eq!(connection.call(12, &MetadataRequest::default()).await?.brokers.len(), 1);
+    let stores =
+        format!("ssl.truststore.location={CERTIFICATES}/ca.pem\nssl.keystore.location={CERTIFICATES}/server.p12");
+    fs::write(container.path("client"), format!("security.protocol=SSL\n{stores}\nssl.keystore.password=changeit"))?;
+    let (address, file) = (&process.bootstrap, container.path("client"));
+    let list = format!("kafka-topics.sh --list --bootstrap-server {address} --command-config {file}");
+    assert_eq!(container.shell(&list).0, 0);
     assert!(!process.log().contains("WARN"), "{}", process.log());
 
     variables[6].1 = "absent";

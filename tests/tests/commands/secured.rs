@@ -67,6 +67,15 @@ fn a_client_certificate_is_asked_for_by_name() {
     open.run(&format!("cluster --ca-file {directory}/ca.pem")).check_fails(5, &["plaintext listener"]);
 }
 
+#[test]
+fn a_missing_right_is_explained() {
+    let authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+    let shell = Shell::with(1, "t", Settings::default().user("ann", "pw").set("authorizer.class.name", authorizer));
+    for command in ["consume t --until end", "topic describe t", "topic create u", "group describe g"] {
+        shell.run(&format!("{command} --user ann:pw")).check_fails(1, &["_AUTHORIZATION_FAILED", "the ACLs"]);
+    }
+}
+
 #[tokio::test]
 async fn consume_reads_everything_through_throttles() {
     let shell = Shell::with(1, "t", Settings::default().set("quota.window.num", "2"));

@@ -41,6 +41,10 @@ async fn each_api_carries_an_error_and_a_throttle_time_and_matches_what_it_names
     for api in connection.call(0, &api_versions::ApiVersionsRequest::default()).await?.api_keys {
         let sample = samples.get(&api.api_key).unwrap_or_else(|| panic!("API {} has no sample", api.api_key));
         let versions = match sample.api {
+            "SaslHandshake" | "SaslAuthenticate" => {
+                assert!(cluster.add_rule(error().api(sample.api)).is_err(), "no login meets a rule");
+                continue;
+            }
             "Produce" => 3..=api.max_version,
             // Later versions are for nodes.
             "AddPartitionsToTxn" => 0..=3,
