@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use super::encode::Outcome;
 use super::hold::Hold;
 use super::{Door, api_versions};
-use crate::net::sasl::{Host, Session, Step};
+use crate::net::sasl::{Backing, Session, Step};
 use crate::stats::telemetry::Software;
 
 /// The node, as a connection sees it while it authenticates.
@@ -21,7 +21,7 @@ pub(super) struct Porch<'a> {
     pub software: &'a OnceLock<Software>,
 }
 
-impl Host for Porch<'_> {
+impl Backing for Porch<'_> {
     fn api_versions(&self, version: i16, request: Option<ApiVersionsRequest>) -> (i16, ApiVersionsResponse) {
         match request {
             Some(request) => {

@@ -8,24 +8,16 @@ use super::{BrokerConfig, ConfigError, Settings, keys};
 use crate::access::Authorizer;
 
 const STANDARD_AUTHORIZER: &str = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
-/// Classes that refuse requests. Without them, those would be carried out.
-const POLICIES: [&str; 2] = ["create.topic.policy.class.name", "alter.config.policy.class.name"];
 
 impl Settings {
     pub(super) fn resolve_authorizer(&self, broker: &BrokerConfig) -> Result<Option<Arc<Authorizer>>, ConfigError> {
-        let is_given = |name: &str| self.given.get(name).is_some_and(|given| !given.text.trim().is_empty());
-        if let Some(policy) = POLICIES.into_iter().find(|name| is_given(name)) {
-            let reason = "klamm cannot load Java classes, and would allow what the policy forbids; \
-                          remove the setting to accept that";
-            return Err(self.refuse(policy, reason));
-        }
         let class = keys::AUTHORIZER_CLASS_NAME.name();
         match broker.get(keys::AUTHORIZER_CLASS_NAME).as_deref() {
             Some(STANDARD_AUTHORIZER) => {}
             Some(_) => return Err(self.refuse(class, format!("klamm's only authorizer is {STANDARD_AUTHORIZER}"))),
             None => {
                 for name in [keys::SUPER_USERS.name(), keys::ALLOW_EVERYONE_IF_NO_ACL_FOUND.name()] {
-                    if is_given(name) {
+                    if self.has_text(name) {
                         warn!("{name} is set, but every client may do everything until {class} is set too");
                     }
                 }

@@ -27,9 +27,7 @@ impl Settings {
         if !(1..=MAX_BROKERS).contains(&count) {
             return Err(refuse(&format!("it must be between 1 and {MAX_BROKERS}")));
         }
-        let is_single =
-            first.quorum.is_controller && !first.listeners.is_empty() && first.quorum.controllers.len() <= 1;
-        if count > 1 && !is_single {
+        if count > 1 && !first.is_single() {
             return Err(refuse(
                 "it makes a cluster of its own; remove process.roles and the controller.quorum settings",
             ));
@@ -81,6 +79,11 @@ fn sibling(first: &NodeConfig, index: u16, count: u16, key: &Key) -> Option<Node
 }
 
 impl NodeConfig {
+    /// Whether it is a whole cluster by itself: a broker, and the only controller.
+    pub(super) fn is_single(&self) -> bool {
+        self.quorum.is_controller && !self.listeners.is_empty() && self.quorum.controllers.len() <= 1
+    }
+
     /// Whether an open port on loopback would be a way around something.
     fn is_secured(&self) -> bool {
         self.listeners.iter().any(|listener| listener.protocol != Protocol::Plaintext)

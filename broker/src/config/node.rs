@@ -196,17 +196,6 @@ impl Settings {
         Ok(is_allowed)
     }
 
-    /// Settings that would do harm if they only drew a notice.
-    fn refuse_unsupported(&self) -> Result<(), ConfigError> {
-        const ZOOKEEPER_CONNECT: &str = "zookeeper.connect";
-        if self.given.get(ZOOKEEPER_CONNECT).is_some_and(|given| !given.text.trim().is_empty()) {
-            let reason = "like Kafka 4, klamm does not use ZooKeeper; remove the setting to run one node, \
-                          which is its own controller (process.roles=broker,controller)";
-            return Err(self.refuse(ZOOKEEPER_CONNECT, reason));
-        }
-        Ok(())
-    }
-
     fn node_id(&self, broker: &BrokerConfig) -> Result<NodeId, ConfigError> {
         let node_id = NodeId(broker.get(keys::NODE_ID));
         match NodeId(broker.get(keys::BROKER_ID)).known() {

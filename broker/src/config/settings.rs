@@ -195,6 +195,10 @@ impl Settings {
         self.given.contains_key(key.name())
     }
 
+    pub(super) fn has_text(&self, name: &str) -> bool {
+        self.given.get(name).is_some_and(|given| !given.text.trim().is_empty())
+    }
+
     /// The error for a setting whose value cannot be used.
     pub(super) fn refuse(&self, name: &str, reason: impl Into<String>) -> ConfigError {
         let (value, origin) = match self.given.get(name) {

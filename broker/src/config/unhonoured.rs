@@ -1,4 +1,4 @@
-//! Settings of security that ask for something which klamm does not do. They stop a start, where others draw a notice.
+//! Settings that ask for something which klamm does not do. They stop a start, since a notice could be missed at a cost.
 
 use tracing::warn;
 
@@ -18,7 +18,27 @@ const HARMLESS: [(&str, &[&str]); 9] = [
     ("ssl.truststore.type", &["PKCS12", "PEM", "JKS"]),
 ];
 
+const NO_ZOOKEEPER: &str = "like Kafka 4, klamm does not use ZooKeeper; remove the setting to run one node, \
+                            which is its own controller (process.roles=broker,controller)";
+const NO_POLICIES: &str =
+    "klamm cannot load Java classes, and would allow what the policy forbids; remove the setting to accept that";
+const NO_TOKENS: &str = "klamm has no delegation tokens; remove the setting";
+
+/// Whatever their value, and each with its reason.
+const UNSUPPORTED: [(&str, &str); 5] = [
+    ("zookeeper.connect", NO_ZOOKEEPER),
+    ("create.topic.policy.class.name", NO_POLICIES),
+    ("alter.config.policy.class.name", NO_POLICIES),
+    ("delegation.token.secret.key", NO_TOKENS),
+    ("delegation.token.master.key", NO_TOKENS),
+];
+
 impl Settings {
+    pub(super) fn refuse_unsupported(&self) -> Result<(), ConfigError> {
+        let found = UNSUPPORTED.into_iter().find(|(name, _)| self.has_text(name));
+        found.map_or(Ok(()), |(name, reason)| Err(self.refuse(name, reason)))
+    }
+
     pub(super) fn refuse_unhonoured(&self) -> Result<(), ConfigError> {
         let providers = self.given.get("config.providers").map(|given| split_list(&given.text)).unwrap_or_default();
         for (name, given) in self.given.iter().filter(|(name, _)| is_security(name)) {

@@ -4,6 +4,7 @@ mod host;
 mod network;
 pub(crate) mod shares;
 mod tcp;
+mod write_through;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use klamm_storage::disk::Disk;
 pub(crate) use host::{Host, System};
 pub use network::{Listener, Network, Socket};
 pub(crate) use tcp::Tcp;
+pub(crate) use write_through::write_through;
 
 #[derive(Clone)]
 pub struct Env {

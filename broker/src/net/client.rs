@@ -13,7 +13,7 @@ use klamm_raft::metadata::Broker;
 use tokio::io::{AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::time::Instant;
 
-use super::sasl::{Caller, Renewal};
+use super::sasl::{Conversation, Renewal};
 use super::{Budget, Dialer, Dialers, Inbox};
 use crate::env::Socket;
 
@@ -123,7 +123,7 @@ impl Client {
     }
 }
 
-impl Caller for Client {
+impl Conversation for Client {
     fn call_at<'a, R: Request + Sync>(
         &'a mut self,
         version: i16,

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use tracing::{debug, warn};
 
 use super::Principal;
-use super::sasl::{Host, Realm, Session};
+use super::sasl::{Backing, Realm, Session};
 use super::tls::Acceptor;
 use crate::config::{ConfigError, Security};
 use crate::env::{Env, Socket};
@@ -56,13 +56,13 @@ impl Gate {
     }
 
     /// Waits for the other end, so it belongs on the connection's own task. A refusal is logged here, in one line.
-    pub(crate) async fn pass(&self, socket: Box<dyn Socket>, host: Option<&dyn Host>) -> Option<Admitted> {
+    pub(crate) async fn pass(&self, socket: Box<dyn Socket>, backing: Option<&dyn Backing>) -> Option<Admitted> {
         if self.is_open() {
             return Some(Admitted { socket, principal: Principal::anonymous(), session: None });
         }
         let (listener, remote) = (&self.listener, socket.remote_address().ok()?);
         // Boxed, or the task would keep the room for a handshake for as long as the connection lasts.
-        let cause = match Box::pin(timeout(PATIENCE, self.shake_hands(socket, host))).await {
+        let cause = match Box::pin(timeout(PATIENCE, self.shake_hands(socket, backing))).await {
             Ok(Ok(admitted)) => return Some(admitted),
             Ok(Err(cause)) => cause,
             Err(_) => io::Error::other(format!("it has not finished its handshake in {PATIENCE:?}")),
@@ -78,13 +78,13 @@ impl Gate {
     }
 
     /// TLS comes first, and then SASL.
-    async fn shake_hands(&self, socket: Box<dyn Socket>, host: Option<&dyn Host>) -> io::Result<Admitted> {
+    async fn shake_hands(&self, socket: Box<dyn Socket>, backing: Option<&dyn Backing>) -> io::Result<Admitted> {
         let mut admitted = match &self.tls {
             Some(tls) => tls.accept(socket).await?,
             None => Admitted { socket, principal: Principal::anonymous(), session: None },
         };
         if let Some(realm) = &self.realm {
-            (admitted.principal, admitted.session) = Session::open(realm, &mut *admitted.socket, host).await?;
+            (admitted.principal, admitted.session) = Session::open(realm, &mut *admitted.socket, backing).await?;
         }
         if self.admits_only_nodes {
             admitted.principal = Principal::node();

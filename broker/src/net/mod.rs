@@ -1,4 +1,4 @@
-//! Moving frames over sockets, and reaching the controller.
+//! Moving frames over sockets within a budget, securing them with TLS and SASL, and reaching other nodes.
 
 mod allowance;
 mod bind;

@@ -8,11 +8,11 @@ use std::task::{Context, Poll, ready};
 use klamm_raft::env::Stream;
 use klamm_raft::metadata::Image;
 use klamm_raft::metadata::acl::{Operation, Resource};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::sync::watch;
 
 use crate::access::{Authorizer, Caller, Rights};
-use crate::env::Socket;
+use crate::env::{Socket, write_through};
 use crate::net::Principal;
 
 /// With an authorizer, a peer of the controller listener needs ClusterAction on the cluster, as in Kafka.
@@ -74,16 +74,4 @@ impl AsyncRead for Vetted {
     }
 }
 
-impl AsyncWrite for Vetted {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.socket).poll_write(context, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(context)
-    }
-}
+write_through!(Vetted, socket);

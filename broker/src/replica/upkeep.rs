@@ -14,6 +14,8 @@ use super::{Replica, Replicas};
 use crate::config::{BrokerConfig, keys};
 use crate::env::Env;
 
+/// Of the node's memory. A producer takes about 200 bytes of that.
+const MEMORY_PER_PRODUCER: usize = 4096;
 /// How often a held-up producer looks whether the disk has caught up.
 const CONGESTION_PAUSE: Duration = Duration::from_millis(5);
 
@@ -33,8 +35,7 @@ impl Recovered {
         config: &BrokerConfig,
     ) -> impl Future<Output = Result<Self, OpenError>> + use<> {
         let config = config.store_config();
-        // A producer takes about 200 bytes.
-        let max_producers = config.max_producers.min(env.memory_bytes / 4096);
+        let max_producers = config.max_producers.min(env.memory_bytes / MEMORY_PER_PRODUCER);
         let config = StoreConfig { max_open_files: env.max_open_files, max_producers, ..config };
         let (now, maintenance_due) = (env.clock.now(), Arc::new(Notify::new()));
         env.threads.run(move || {

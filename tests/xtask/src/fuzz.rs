@@ -50,7 +50,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 }
 
 fn fuzz(target: &str, mut fuzzer: Command, cpu: Duration) -> Result<()> {
-    let (corpus, log) = (project::path(&format!("target/fuzz/corpus/{target}")), project::path("target/fuzz/last.log"));
+    let (corpus, log) =
+        (project::path(&format!("target/fuzz/corpus/{target}")), project::path(&format!("target/fuzz/{target}.log")));
     fs::create_dir_all(&corpus)?;
     let findings = format!("-artifact_prefix={}-", project::path("tests/fuzz/findings").join(target).display());
     fuzzer.env("KLAMM_FUZZ_SEEDS", &corpus).args(LIMITS).args([

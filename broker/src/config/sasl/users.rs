@@ -51,11 +51,7 @@ impl Settings {
             };
             return Err(ConfigError::User { number: index + 1, reason: reason.into() });
         }
-        let tokens = ["delegation.token.secret.key", "delegation.token.master.key"].into_iter();
-        match tokens.into_iter().find(|name| self.given.get(*name).is_some_and(|given| !given.text.trim().is_empty())) {
-            Some(name) => Err(self.refuse(name, "klamm has no delegation tokens; remove the setting")),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// What nodes log in to each other with, where no JAAS line says. Separate processes share nothing secret but their
@@ -65,16 +61,15 @@ impl Settings {
         if !used.any(|listener| node.security.of(listener).protocol.has_sasl()) {
             return None;
         }
-        let is_single = node.quorum.is_controller && !node.listeners.is_empty() && node.quorum.controllers.len() <= 1;
         let mut bytes = [0; 32];
-        if !self.users.is_empty() {
+        if !self.users.is_empty() && !node.quorum.is_alone() {
             let mut users: Vec<_> =
                 self.users.iter().map(|it| format!("{}\0{}\0", it.name, it.password.reveal())).collect();
             users.sort();
             let mut hash = Context::new(&SHA256);
             users.iter().for_each(|user| hash.update(user.as_bytes()));
             bytes.copy_from_slice(hash.finish().as_ref());
-        } else if is_single {
+        } else if node.is_single() {
             System.fill(&mut bytes);
         } else {
             return None;

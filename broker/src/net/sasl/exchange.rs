@@ -1,6 +1,6 @@
 //! One run of a mechanism on the server, against the users of a listener.
 
-use super::{Host, Realm, Refusal, plain, scram};
+use super::{Backing, Realm, Refusal, plain, scram};
 use crate::config::Mechanism;
 use crate::net::Principal;
 
@@ -34,7 +34,7 @@ impl Exchange {
         &mut self,
         message: &[u8],
         realm: &Realm,
-        host: Option<&dyn Host>,
+        backing: Option<&dyn Backing>,
     ) -> Result<Progress, Refusal> {
         let message = match (self.mechanism, self.challenge.take()) {
             (Mechanism::Plain, _) => {
@@ -44,7 +44,7 @@ impl Exchange {
             }
             (Mechanism::Scram(mechanism), None) => {
                 let claim = scram::Claim::parse(message)?;
-                let credential = realm.credential(self.user.insert(claim.user.clone()), mechanism, host).await;
+                let credential = realm.credential(self.user.insert(claim.user.clone()), mechanism, backing).await;
                 let challenge = self.challenge.insert(claim.challenge(mechanism, credential, &realm.nonce())?);
                 return Ok(Progress { message: challenge.message.clone(), proved: None });
             }

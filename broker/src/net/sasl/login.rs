@@ -47,7 +47,7 @@ pub(crate) struct Renewal {
 }
 
 /// A connection on which no reply is outstanding.
-pub(crate) trait Caller: Send {
+pub(crate) trait Conversation: Send {
     fn call_at<'a, R: Request + Sync>(
         &'a mut self,
         version: i16,
@@ -63,12 +63,12 @@ impl Credentials {
     /// A refusal is an error of the kind `PermissionDenied`.
     pub(crate) fn prove<'a>(
         self: &'a Arc<Self>,
-        server: &'a mut impl Caller,
+        server: &'a mut impl Conversation,
     ) -> BoxFuture<'a, io::Result<Option<Renewal>>> {
         self.converse(server).boxed()
     }
 
-    async fn converse(self: &Arc<Self>, server: &mut impl Caller) -> io::Result<Option<Renewal>> {
+    async fn converse(self: &Arc<Self>, server: &mut impl Conversation) -> io::Result<Option<Renewal>> {
         let (Login { mechanism, user, password }, began) = (&self.login, Instant::now());
         let offer = server.call_at(VERSION, &SaslHandshakeRequest { mechanism: mechanism.name().into() }).await?;
         match offer.error_code {
@@ -94,7 +94,7 @@ impl Credentials {
         Ok(due.map(|due| Renewal { credentials: self.clone(), due }))
     }
 
-    async fn send(&self, server: &mut impl Caller, message: Vec<u8>) -> io::Result<SaslAuthenticateResponse> {
+    async fn send(&self, server: &mut impl Conversation, message: Vec<u8>) -> io::Result<SaslAuthenticateResponse> {
         let response = server.call_at(VERSION, &SaslAuthenticateRequest { auth_bytes: message.into() }).await?;
         if response.error_code == ErrorCode::NONE {
             return Ok(response);
@@ -125,7 +125,7 @@ impl Credentials {
 }
 
 /// A new connection, before its owner has any say.
-impl Caller for Box<dyn Socket> {
+impl Conversation for Box<dyn Socket> {
     fn call_at<'a, R: Request + Sync>(
         &'a mut self,
         version: i16,

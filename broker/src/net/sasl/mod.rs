@@ -8,10 +8,10 @@ mod realm;
 mod scram;
 mod session;
 
-pub(crate) use login::{Caller, Credentials, Renewal};
+pub(crate) use login::{Conversation, Credentials, Renewal};
 pub(crate) use realm::{Realm, check_password};
 pub(crate) use scram::{ITERATIONS, SaltedPassword};
-pub(crate) use session::{Host, Session, Step};
+pub(crate) use session::{Backing, Session, Step};
 
 const FAILED: &str = "Authentication failed: ";
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use klamm_raft::metadata::{Image, ScramCredential, ScramMechanism};
 use parking_lot::Mutex;
 
-use super::Host;
+use super::Backing;
 use super::scram::{self, ITERATIONS, SaltedPassword};
 use crate::config::{Mechanism, Password, SaslConfig};
 use crate::env::Env;
@@ -39,10 +39,10 @@ impl Realm {
         &self,
         user: &str,
         mechanism: ScramMechanism,
-        host: Option<&dyn Host>,
+        backing: Option<&dyn Backing>,
     ) -> Option<Arc<ScramCredential>> {
-        if let Some(host) = host.filter(|_| !self.config.is_node(user))
-            && let Some(stored) = host.image().await.scram_credentials().get(user, mechanism)
+        if let Some(backing) = backing.filter(|_| !self.config.is_node(user))
+            && let Some(stored) = backing.image().await.scram_credentials().get(user, mechanism)
         {
             return Some(stored.clone());
         }

@@ -28,7 +28,7 @@ const MIN_RENEWAL_INTERVAL: Duration = Duration::from_secs(1);
 const TLS_HELLO: u32 = 0x1603;
 
 /// What a client listener has behind it. The controller listener has none: the log depends on it.
-pub(crate) trait Host: Sync {
+pub(crate) trait Backing: Sync {
     /// The answer, and its version.
     fn api_versions(&self, version: i16, request: Option<ApiVersionsRequest>) -> (i16, ApiVersionsResponse);
     fn incarnation(&self) -> Uuid;
@@ -72,7 +72,7 @@ impl Session {
     pub(crate) async fn open(
         realm: &Arc<Realm>,
         socket: &mut dyn Socket,
-        host: Option<&dyn Host>,
+        backing: Option<&dyn Backing>,
     ) -> io::Result<(Principal, Option<Box<Self>>)> {
         let state = State::Greeting { has_versions: false };
         let mut session = Self { realm: realm.clone(), state, proved: None, expires: None, renewed: None };
@@ -82,7 +82,7 @@ impl Session {
             }
             let size = frames::read_size(socket).await?;
             session.check_size(size).map_err(io::Error::other)?;
-            let Step { reply, failure } = session.receive(&frames::read_body(socket, size).await?, host).await;
+            let Step { reply, failure } = session.receive(&frames::read_body(socket, size).await?, backing).await;
             let written = frames::write(socket, &reply).await;
             failure.map_or(written, |reason| Err(io::Error::other(reason)))?;
         }
@@ -96,8 +96,8 @@ impl Session {
             || self.expires.is_some_and(|expires| Instant::now() > expires)
     }
 
-    pub(crate) async fn receive(&mut self, frame: &[u8], host: Option<&dyn Host>) -> Step {
-        let step = self.step(frame, host).await.unwrap_or_else(|reason| Step::from(Vec::new()).failing(reason));
+    pub(crate) async fn receive(&mut self, frame: &[u8], backing: Option<&dyn Backing>) -> Step {
+        let step = self.step(frame, backing).await.unwrap_or_else(|reason| Step::from(Vec::new()).failing(reason));
         if let Some(reason) = &step.failure {
             self.state = State::Doomed(reason.clone());
             sleep(self.realm.config.failure_delay).await;
@@ -121,17 +121,17 @@ impl Session {
         format!("this listener needs security.protocol={}", self.realm.config.protocol)
     }
 
-    async fn step(&mut self, frame: &[u8], host: Option<&dyn Host>) -> Result<Step, String> {
+    async fn step(&mut self, frame: &[u8], backing: Option<&dyn Backing>) -> Result<Step, String> {
         self.check_size(frame.len() as u32)?;
         let mut reader = Reader::new(frame);
         let header = RequestHeader::read(&mut reader).ok();
         let key = header.as_ref().map(|header| header.key);
-        match (&self.state, &header, host) {
+        match (&self.state, &header, backing) {
             (State::Doomed(reason), ..) => Err(reason.clone()),
-            (State::Exchanging { is_bare: true, .. }, ..) => Ok(self.exchange(frame, None, host).await),
+            (State::Exchanging { is_bare: true, .. }, ..) => Ok(self.exchange(frame, None, backing).await),
             (State::Exchanging { .. }, Some(header), _) if key == Some(SaslAuthenticateRequest::KEY) => {
                 let request: SaslAuthenticateRequest = read(header, &mut reader)?;
-                Ok(self.exchange(&request.auth_bytes, Some(header), host).await)
+                Ok(self.exchange(&request.auth_bytes, Some(header), backing).await)
             }
             (State::Exchanging { .. }, ..) => {
                 let reply = header.and_then(|header| out_of_place(&header)).unwrap_or_default();
@@ -142,16 +142,16 @@ impl Session {
                 let principal = self.proved.as_ref().map_or_else(Principal::anonymous, |(_, it)| it.clone());
                 Err(format!("the session of {principal} is past {}", keys::CONNECTIONS_MAX_REAUTH_MS.name()))
             }
-            (State::Greeting { has_versions: false }, Some(header), Some(host))
+            (State::Greeting { has_versions: false }, Some(header), Some(backing))
                 if key == Some(ApiVersionsRequest::KEY) =>
             {
-                let (version, response) = host.api_versions(header.version, read(header, &mut reader).ok());
+                let (version, response) = backing.api_versions(header.version, read(header, &mut reader).ok());
                 self.state = State::Greeting { has_versions: response.error_code == ErrorCode::NONE };
                 Ok(reply::<ApiVersionsRequest>(&RequestHeader { version, ..header.clone() }, &response).into())
             }
             // A controller needs no credentials for brokers, and learns only whether this one has restarted.
-            (State::Greeting { .. }, Some(header), Some(host)) if key == Some(IdentifyRequest::KEY) => {
-                let response = IdentifyResponse { incarnation: host.incarnation() };
+            (State::Greeting { .. }, Some(header), Some(backing)) if key == Some(IdentifyRequest::KEY) => {
+                let response = IdentifyResponse { incarnation: backing.incarnation() };
                 Ok(reply::<IdentifyRequest>(&RequestHeader { version: 0, ..header.clone() }, &response).into())
             }
             (State::Greeting { .. }, ..) => Err(format!("it does not use SASL; {}", self.advice())),
@@ -181,9 +181,14 @@ impl Session {
     }
 
     /// `header` is that of the request in which the message came, if it did not come bare.
-    async fn exchange(&mut self, message: &[u8], header: Option<&RequestHeader>, host: Option<&dyn Host>) -> Step {
+    async fn exchange(
+        &mut self,
+        message: &[u8],
+        header: Option<&RequestHeader>,
+        backing: Option<&dyn Backing>,
+    ) -> Step {
         let State::Exchanging { exchange, .. } = &mut self.state else { unreachable!("the caller has seen the state") };
-        let (mechanism, progress) = (exchange.mechanism, exchange.receive(message, &self.realm, host).await);
+        let (mechanism, progress) = (exchange.mechanism, exchange.receive(message, &self.realm, backing).await);
         let who = exchange.claimed().map_or_else(|| "it".into(), |principal| principal.to_string());
         let mut response = SaslAuthenticateResponse::default();
         let outcome = progress.and_then(|Progress { message, proved }| {

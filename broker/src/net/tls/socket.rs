@@ -1,6 +1,6 @@
 //! The two layers around rustls: one that reads ahead of it, and one that makes it a [`Socket`] again.
 
-use std::io::{self, ErrorKind, IoSlice};
+use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker, ready};
@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio_rustls::TlsStream;
 
 use super::trouble;
-use crate::env::Socket;
+use crate::env::{Socket, write_through};
 
 const READ_AHEAD_BYTES: usize = 64 << 10;
 
@@ -76,36 +76,6 @@ impl AsyncRead for TlsSocket {
             _ => Err(trouble::explain(cause, peer)),
         }))
     }
-}
-
-macro_rules! write_through {
-    ($outer:ty, $inner:tt) => {
-        impl AsyncWrite for $outer {
-            fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-                Pin::new(&mut self.$inner).poll_write(cx, bytes)
-            }
-
-            fn poll_write_vectored(
-                mut self: Pin<&mut Self>,
-                cx: &mut Context<'_>,
-                slices: &[IoSlice<'_>],
-            ) -> Poll<io::Result<usize>> {
-                Pin::new(&mut self.$inner).poll_write_vectored(cx, slices)
-            }
-
-            fn is_write_vectored(&self) -> bool {
-                self.$inner.is_write_vectored()
-            }
-
-            fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                Pin::new(&mut self.$inner).poll_flush(cx)
-            }
-
-            fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                Pin::new(&mut self.$inner).poll_shutdown(cx)
-            }
-        }
-    };
 }
 
 write_through!(ReadAhead, socket);
