@@ -127,7 +127,7 @@ impl Inbox {
     pub(crate) fn rest(&mut self) {
         let justified = match self.buffer.len() {
             0 => 0,
-            ..STARTER_BYTES => STARTER_BYTES,
+            1..STARTER_BYTES => STARTER_BYTES,
             len => (len * GROWTH).max(self.usual_frame_len().unwrap_or(0)),
         };
         if self.allocated.bytes() > justified {
