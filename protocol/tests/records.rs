@@ -138,6 +138,18 @@ fn the_largest_timestamp_comes_from_the_records_or_the_clock() {
 }
 
 #[test]
+fn a_claim_of_log_append_time_hides_no_timestamp() {
+    let claiming = |timestamps| {
+        edited(&batch(Compression::None, timestamps, b""), |bytes| {
+            bytes[22] |= 0x08;
+            bytes[35..43].copy_from_slice(&5_i64.to_be_bytes());
+        })
+    };
+    assert_eq!(rules().check(claiming(&[7, 9, 8])).unwrap().batch, batch(Compression::None, &[7, 9, 8], b""));
+    assert_eq!(rules().check(claiming(&[7, NOW.0 + 1])).unwrap_err().error.code, ErrorCode::INVALID_TIMESTAMP);
+}
+
+#[test]
 fn misnumbered_records_are_numbered_again() {
     let good = batch(Compression::None, &[1], b"value");
     assert_eq!(rules().check(edited(&good, |bytes| bytes[BatchHeader::LEN + 3] = 8)).unwrap().batch, good);

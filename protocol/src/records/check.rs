@@ -117,6 +117,7 @@ impl BatchRules {
         self.check_size(&batch)?;
         batch.verify_crc()?;
         check_header(&batch.header)?;
+        self.drop_claim_of_append_time(&mut batch);
 
         let recompression = self.compression.filter(|&(wanted, _)| wanted != compression);
         let survey = match self.survey(&batch, effort_bytes) {
@@ -159,6 +160,15 @@ impl BatchRules {
             ErrorCode::MESSAGE_TOO_LARGE.because(format!("a batch has {size} bytes, and max.message.bytes is {max}"))
         };
         if size > max { Err(refusal()) } else { Ok(()) }
+    }
+
+    /// The claim hides the records' own times. Those are what consumers will see, and so what must be checked.
+    fn drop_claim_of_append_time(&self, Batch { header, body }: &mut Batch) {
+        let is_claimed = header.timestamp_type() != self.timestamp_type && header.max_timestamp != Timestamp::NONE;
+        if is_claimed && self.timestamp_type == TimestampType::CreateTime {
+            header.set_timestamp_type(TimestampType::CreateTime);
+            header.seal(body);
+        }
     }
 
     fn survey(&self, batch: &Batch, effort_bytes: usize) -> Result<Survey, BatchError> {
