@@ -1,13 +1,12 @@
 //! The broker's CPU time for a GiB over TLS, under Kafka's ProducerPerformance and ConsumerPerformance.
 
 use std::fs;
-use std::time::Duration;
 
 use anyhow::Result;
 
 use super::lab::{Broker, Lab, free_address};
 use super::load::{self, Load, Shape};
-use super::warm_up::{Compiling, warm_up_within};
+use super::warm_up::{Compiling, warm_up};
 use super::workload::{Figure, Trial, Workload};
 use crate::project;
 
@@ -15,7 +14,6 @@ pub(super) const WORKLOAD: Workload =
     Workload { name: "tls", brokers: &[Broker::Klamm, Broker::Kafka], rounds: 3, prepare };
 
 const SHAPE: Shape = Shape { name: "over TLS", record_bytes: 1_000, batch_bytes: 100_000, records: 400_000 };
-const MAX_WARM_UP: Duration = Duration::from_secs(45);
 
 fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
     let (plain, secure, controller) = (free_address()?, free_address()?, free_address()?);
@@ -37,7 +35,7 @@ fn prepare(lab: &Lab, broker: Broker) -> Result<Trial<'_>> {
     let trust = format!("ssl.truststore.type=PEM\nssl.truststore.location={}", file("ca.pem"));
     fs::write(&client, format!("security.protocol=SSL\nssl.cipher.suites=TLS_AES_256_GCM_SHA384\n{trust}\n"))?;
     let mut load = Load::new(lab, node, Some(client));
-    warm_up_within(MAX_WARM_UP, broker, || round(&mut load).map(|(_, compiler_share)| compiler_share))?;
+    warm_up(broker, || round(&mut load).map(|(_, compiler_share)| compiler_share))?;
     Ok(Box::new(move || round(&mut load).map(|(figures, _)| figures)))
 }
 

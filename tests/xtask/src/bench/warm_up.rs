@@ -14,17 +14,12 @@ const WARM_COMPILER_SHARE: f64 = 0.03;
 const MAX_WARM_UP: Duration = Duration::from_secs(300);
 
 /// `round` gives the compiler threads' share. klamm has none, and so gets one round.
-pub(super) fn warm_up(broker: Broker, round: impl FnMut() -> Result<f64>) -> Result<()> {
-    warm_up_within(MAX_WARM_UP, broker, round)
-}
-
-/// Begins no further round after `limit`.
-pub(super) fn warm_up_within(limit: Duration, broker: Broker, mut round: impl FnMut() -> Result<f64>) -> Result<()> {
+pub(super) fn warm_up(broker: Broker, mut round: impl FnMut() -> Result<f64>) -> Result<()> {
     let began = Instant::now();
     for number in 1.. {
         let share = round()?;
         eprintln!("{broker}, warm-up {number}: compiling took {:.1}% of its CPU", share * 100.0);
-        if share < WARM_COMPILER_SHARE || began.elapsed() > limit {
+        if share < WARM_COMPILER_SHARE || began.elapsed() > MAX_WARM_UP {
             break;
         }
     }
