@@ -59,12 +59,12 @@ impl Connection {
     }
 
     pub(super) async fn serve(mut self) -> ClosedBy {
-        let holder = self.account.holder.clone();
+        let account = self.account.clone();
         // That happens only while it waits, so no handler is cut short.
         let end = tokio::select! {
             biased;
-            () = holder.evicted() => End::Evicted,
             Err(end) = self.converse() => end,
+            () = account.evicted() => End::Evicted,
         };
         let remote = self.peer.remote;
         match end {
@@ -150,7 +150,7 @@ impl Connection {
     }
 
     fn resume(&self) -> Result<(), End> {
-        if self.account.holder.resume() { Ok(()) } else { Err(End::Evicted) }
+        if self.account.resume() { Ok(()) } else { Err(End::Evicted) }
     }
 
     fn takes_requests(&self) -> bool {

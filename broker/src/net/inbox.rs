@@ -64,6 +64,9 @@ impl Inbox {
         let Some(len) = self.frame_len()?.filter(|&len| len <= self.buffer.len()) else { return Ok(None) };
         let mut frame = self.buffer.split_to(len).freeze();
         frame.advance(SIZE_LEN);
+        if len > SMALL_BUFFER_BYTES {
+            self.account.holder.earn_credit();
+        }
         if self.overdraft.is_some() {
             self.spent_overdraft = self.overdraft.take();
         }

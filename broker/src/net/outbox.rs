@@ -9,7 +9,7 @@ use klamm_storage::FileRange;
 use klamm_storage::disk::Wait;
 use tokio::io::AsyncWriteExt;
 
-use super::holder::Holder;
+use super::budget::Holder;
 use crate::env::Socket;
 
 /// How much of a file is in memory at once where it has to be copied. More would be mapped and faulted in each time.

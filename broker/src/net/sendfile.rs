@@ -8,7 +8,7 @@ use rustix::net::SendFlags;
 use tokio::io::Interest;
 use tokio::net::TcpStream;
 
-use super::holder::Holder;
+use super::budget::Holder;
 
 /// Sends `head`, and then a range of `file`.
 pub(super) async fn send(

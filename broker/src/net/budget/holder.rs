@@ -1,9 +1,7 @@
 //! What the budget knows of one connection: what it holds, what it waits for, and how far it has fallen behind.
 
-use std::future::poll_fn;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
-use std::task::Poll;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use futures_util::task::AtomicWaker;
@@ -11,9 +9,12 @@ use tokio::time::Instant;
 
 /// A client that moves its bytes at this pace never lags.
 const BYTES_PER_SECOND: u64 = 256 << 10;
+/// How far one that has sent a large frame whole may get ahead of that pace, which covers a round trip.
+const CREDIT_US: u64 = 250_000;
 
 const BUSY: u8 = 0;
-const EVICTED: u8 = 3;
+/// Added to a [`Wait`].
+const EVICTED: u8 = 4;
 
 /// A connection can be closed for its memory only while it waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,21 +27,23 @@ pub(crate) enum Wait {
 
 pub(crate) struct Holder {
     pub(super) bytes: AtomicUsize,
-    /// `BUSY`, `EVICTED` or a [`Wait`].
+    /// `BUSY` or a [`Wait`].
     state: AtomicU8,
     opened: Instant,
     /// The time since `opened` that the client's bytes have paid for. 0 while it holds nothing that matters.
     paid_us: AtomicU64,
-    waker: AtomicWaker,
+    paid_when_evicted_us: AtomicU64,
+    has_credit: AtomicBool,
+    pub(super) waker: AtomicWaker,
 }
 
 /// While this lives, a connection that was reading waits for the broker and not for its client.
 pub(super) struct Queued<'a>(&'a Holder);
 
 impl Holder {
-    pub(super) fn new() -> Self {
-        let (bytes, paid_us, waker) = Default::default();
-        Self { bytes, state: BUSY.into(), opened: Instant::now(), paid_us, waker }
+    pub(in crate::net) fn new() -> Self {
+        let (bytes, paid_us, paid_when_evicted_us, has_credit, waker) = Default::default();
+        Self { bytes, state: BUSY.into(), opened: Instant::now(), paid_us, paid_when_evicted_us, has_credit, waker }
     }
 
     /// The lag goes on from the last wait, unless [`Self::caught_up`] came between.
@@ -51,21 +54,26 @@ impl Holder {
         self.change(BUSY, wait as u8);
     }
 
-    /// Ends a wait, and gives whether the connection may go on.
-    pub(crate) fn resume(&self) -> bool {
+    /// Ends a wait, unless it was evicted.
+    pub(super) fn resume(&self) -> bool {
         let state = self.state.load(Acquire);
-        state == BUSY || state != EVICTED && self.change(state, BUSY)
+        state == BUSY || state & EVICTED == 0 && self.change(state, BUSY)
     }
 
     pub(crate) fn caught_up(&self) {
         self.paid_us.store(0, Relaxed);
     }
 
-    pub(super) fn moved(&self, bytes: usize) {
+    pub(in crate::net) fn moved(&self, bytes: usize) {
         let paid_us = self.paid_us.load(Relaxed);
         if paid_us != 0 {
-            self.paid_us.store(self.now_us().min(paid_us + bytes as u64 * 1_000_000 / BYTES_PER_SECOND), Relaxed);
+            let most_us = self.now_us() + if self.has_credit.load(Relaxed) { CREDIT_US } else { 0 };
+            self.paid_us.store(most_us.min(paid_us + bytes as u64 * 1_000_000 / BYTES_PER_SECOND), Relaxed);
         }
+    }
+
+    pub(in crate::net) fn earn_credit(&self) {
+        self.has_credit.store(true, Relaxed);
     }
 
     /// Within a wait, it changes whenever bytes move.
@@ -73,16 +81,8 @@ impl Holder {
         self.paid_us.load(Relaxed)
     }
 
-    /// Ends once the connection must close.
-    pub(crate) fn evicted(&self) -> impl Future<Output = ()> {
-        poll_fn(|context| {
-            self.waker.register(context.waker());
-            if self.is_evicted() { Poll::Ready(()) } else { Poll::Pending }
-        })
-    }
-
     pub(super) fn is_evicted(&self) -> bool {
-        self.state.load(Acquire) == EVICTED
+        self.state.load(Acquire) & EVICTED != 0
     }
 
     pub(super) fn queue(&self) -> Queued<'_> {
@@ -100,11 +100,22 @@ impl Holder {
 
     /// Gives whether it was still waiting.
     pub(super) fn evict(&self) -> bool {
-        let is_evicted = self.change(Wait::Request as u8, EVICTED) || self.change(Wait::Other as u8, EVICTED);
+        let paid_us = self.progress();
+        let mut waits = [Wait::Request as u8, Wait::Other as u8].into_iter();
+        let is_evicted = waits.any(|wait| self.change(wait, wait | EVICTED));
         if is_evicted {
+            self.paid_when_evicted_us.store(paid_us, Relaxed);
             self.waker.wake();
         }
         is_evicted
+    }
+
+    /// Undoes an eviction if bytes have moved since, and have brought the lag under `lag`. Gives whether it did.
+    pub(super) fn reprieve(&self, lag: Duration) -> bool {
+        let paid_us = self.progress();
+        let has_caught_up = paid_us != self.paid_when_evicted_us.load(Relaxed)
+            && Duration::from_micros(self.now_us().saturating_sub(paid_us)) < lag;
+        has_caught_up && self.state.fetch_and(!EVICTED, AcqRel) & EVICTED != 0
     }
 
     fn change(&self, from: u8, to: u8) -> bool {

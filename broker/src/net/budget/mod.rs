@@ -2,19 +2,25 @@
 //!
 //! No connection is closed for being slow while no one needs what it holds.
 
+mod holder;
+#[cfg(test)]
+mod tests;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::task::Poll;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep};
 
-use super::holder::{Holder, Wait};
+pub(crate) use self::holder::{Holder, Wait};
 
 /// Who has fallen this far behind with a request is closed for a huge frame that waits.
 const STALLED: Duration = Duration::from_secs(1);
@@ -118,6 +124,35 @@ impl Account {
         self.ledger.used() > self.ledger.brink_bytes
     }
 
+    /// Ends a wait, and gives whether the connection may go on.
+    pub(crate) fn resume(&self) -> bool {
+        while !self.holder.resume() {
+            if !self.is_reprieved() {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Ends once the connection must close. Poll it after the connection's own work, which can still earn a reprieve.
+    pub(crate) fn evicted(&self) -> impl Future<Output = ()> {
+        poll_fn(|context| {
+            self.holder.waker.register(context.waker());
+            if self.holder.is_evicted() && !self.is_reprieved() { Poll::Ready(()) } else { Poll::Pending }
+        })
+    }
+
+    /// On a busy broker a client's bytes lie in its socket for a while, and that lag is not the client's.
+    #[cold]
+    fn is_reprieved(&self) -> bool {
+        let mut holders = self.ledger.holders.lock();
+        let is_reprieved = self.holder.reprieve(BARELY_LAGGING);
+        if is_reprieved {
+            self.ledger.count_out(&mut holders);
+        }
+        is_reprieved
+    }
+
     /// Waits only for others to be closed. Memory that the broker itself is working on holds up no small request.
     pub(crate) async fn room_for_small(&self) {
         let ledger = &*self.ledger;
@@ -165,6 +200,13 @@ impl Account {
 impl Ledger {
     fn used(&self) -> usize {
         self.used_bytes.load(Relaxed)
+    }
+
+    fn count_out(&self, holders: &mut Holders) {
+        holders.leaving -= 1;
+        if holders.leaving == 0 {
+            self.all_have_left.notify_waiters();
+        }
     }
 
     fn close_stalled(&self) {
@@ -215,10 +257,7 @@ impl Drop for Account {
         let mut holders = self.ledger.holders.lock();
         holders.all.remove(&self.id);
         if self.holder.is_evicted() {
-            holders.leaving -= 1;
-            if holders.leaving == 0 {
-                self.ledger.all_have_left.notify_waiters();
-            }
+            self.ledger.count_out(&mut holders);
         }
     }
 }
@@ -240,73 +279,5 @@ impl Loan {
 impl Drop for Loan {
     fn drop(&mut self) {
         self.set(0);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use futures_util::FutureExt;
-    use tokio::task::JoinHandle;
-
-    use super::*;
-
-    /// A connection that holds `bytes`, and ends when it is told to.
-    fn waiting(budget: &Budget, bytes: usize, wait: Wait) -> (Arc<Holder>, JoinHandle<()>) {
-        let account = budget.open();
-        let (holder, loan) = (account.holder.clone(), account.lend(bytes));
-        holder.wait_for(wait);
-        (holder, tokio::spawn(async move { account.holder.evicted().map(|()| drop(loan)).await }))
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn at_the_ceiling_the_worst_go_and_no_more_than_must() {
-        let budget = Budget::new(1000, 4000);
-        let holders = [100, 1500, 3000].map(|bytes| waiting(&budget, bytes, Wait::Request).0);
-        sleep(Duration::from_secs(3)).await;
-        holders[2].moved(10 << 20);
-        budget.open().room_for_large().await;
-        assert_eq!(holders.map(|holder| holder.is_evicted()), [false, true, false]);
-        assert_eq!(budget.0.used(), 3100);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn one_that_holds_little_stays_however_long_it_has_waited() {
-        let budget = Budget::new(1000, 4000);
-        let (polling, _) = waiting(&budget, 100, Wait::Other);
-        sleep(Duration::from_secs(60)).await;
-        let (stalled, _) = waiting(&budget, 5000, Wait::Request);
-        budget.open().room_for_large().await;
-        assert_eq!([polling, stalled].map(|holder| holder.is_evicted()), [false, true]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_trickle_does_not_count_as_keeping_up() {
-        let budget = Budget::new(0, 0);
-        let (holder, _) = waiting(&budget, 100, Wait::Request);
-        for _ in 0..100 {
-            sleep(Duration::from_millis(10)).await;
-            holder.moved(1);
-        }
-        assert!(holder.lag().is_some_and(|(_, lag)| lag > STALLED / 10 * 9));
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_huge_frame_closes_stalled_requests_but_no_long_poll_or_slow_reader() {
-        let budget = Budget::new(1000, 1 << 20);
-        let [stalled, polling] = [Wait::Request, Wait::Other].map(|wait| waiting(&budget, 500, wait).0);
-        let _overdraft = budget.open().room_for_huge(1).await.unwrap();
-        assert!(budget.open().room_for_huge(500).await.is_none());
-        assert_eq!([stalled, polling].map(|holder| holder.is_evicted()), [true, false]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn work_in_progress_holds_up_large_frames_only() {
-        let budget = Budget::new(0, 100);
-        let (busy, other) = (budget.open().lend(1000), budget.open());
-        other.room_for_small().await;
-        let mut large = pin!(other.room_for_large());
-        assert!(tokio::time::timeout(10 * STALLED, &mut large).await.is_err());
-        drop(busy);
-        large.await;
     }
 }
