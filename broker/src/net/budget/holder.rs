@@ -21,9 +21,13 @@ const EVICTED: u8 = 4;
 pub(crate) enum Wait {
     /// For its client, with a part of a request in hand.
     Request = 1,
-    /// For a reply to be ready or to be read, for a throttle to end, or for memory.
+    /// For a reply to be ready or to be read, or for a throttle to end.
     Other = 2,
+    /// For room to read the rest of a request.
+    Memory = 3,
 }
+
+const WAITS: [Wait; 3] = [Wait::Request, Wait::Other, Wait::Memory];
 
 pub(crate) struct Holder {
     pub(super) bytes: AtomicUsize,
@@ -86,14 +90,14 @@ impl Holder {
     }
 
     pub(super) fn queue(&self) -> Queued<'_> {
-        self.change(Wait::Request as u8, Wait::Other as u8);
+        self.change(Wait::Request as u8, Wait::Memory as u8);
         Queued(self)
     }
 
     /// `None` unless it waits.
     pub(super) fn lag(&self) -> Option<(Wait, Duration)> {
         let state = self.state.load(Acquire);
-        let wait = [Wait::Request, Wait::Other].into_iter().find(|&wait| wait as u8 == state)?;
+        let wait = WAITS.into_iter().find(|&wait| wait as u8 == state)?;
         let paid_us = Some(self.paid_us.load(Relaxed)).filter(|&paid_us| paid_us != 0)?;
         Some((wait, Duration::from_micros(self.now_us().saturating_sub(paid_us))))
     }
@@ -101,8 +105,7 @@ impl Holder {
     /// Gives whether it was still waiting.
     pub(super) fn evict(&self) -> bool {
         let paid_us = self.progress();
-        let mut waits = [Wait::Request as u8, Wait::Other as u8].into_iter();
-        let is_evicted = waits.any(|wait| self.change(wait, wait | EVICTED));
+        let is_evicted = WAITS.into_iter().any(|wait| self.change(wait as u8, wait as u8 | EVICTED));
         if is_evicted {
             self.paid_when_evicted_us.store(paid_us, Relaxed);
             self.waker.wake();
@@ -132,6 +135,6 @@ impl Drop for Queued<'_> {
     /// The time in the line was not the client's fault.
     fn drop(&mut self) {
         self.0.paid_us.store(self.0.now_us(), Relaxed);
-        self.0.change(Wait::Other as u8, Wait::Request as u8);
+        self.0.change(Wait::Memory as u8, Wait::Request as u8);
     }
 }

@@ -234,17 +234,22 @@ impl Ledger {
         }
         // Those with less cannot be why memory is short, however long they wait.
         let fair_bytes = goal_bytes / 2 / all.len().max(1);
-        let cost = |holder: &Holder| {
-            let bytes = Some(holder.bytes.load(Relaxed)).filter(|&bytes| bytes > fair_bytes)?;
-            let (_, lag) = holder.lag().filter(|&(_, lag)| lag >= min_lag)?;
-            Some(bytes as u128 * (lag.as_millis() + 1))
-        };
-        let mut waiting: Vec<_> = all.values().filter_map(|holder| Some((cost(holder)?, holder))).collect();
-        waiting.sort_by_key(|&(cost, _)| Reverse(cost));
+        let (mut waiting, mut in_line_bytes) = (Vec::new(), 0);
+        for holder in all.values() {
+            let (bytes, Some((wait, lag))) = (holder.bytes.load(Relaxed), holder.lag()) else { continue };
+            in_line_bytes += if wait == Wait::Memory { bytes } else { 0 };
+            if bytes > fair_bytes && lag >= min_lag {
+                waiting.push((bytes as u128 * (lag.as_millis() + 1), wait, bytes, holder));
+            }
+        }
+        waiting.sort_by_key(|&(cost, ..)| Reverse(cost));
         let mut excess_bytes = self.used().saturating_sub(goal_bytes);
-        for (_, holder) in waiting {
-            if excess_bytes > 0 && holder.evict() {
-                excess_bytes = excess_bytes.saturating_sub(holder.bytes.load(Relaxed));
+        for (_, wait, bytes, holder) in waiting {
+            // Waiting for memory is not a client's fault. But a line that holds most of it could never move.
+            let is_spared = wait == Wait::Memory && in_line_bytes <= goal_bytes / 2;
+            if excess_bytes > 0 && !is_spared && holder.evict() {
+                excess_bytes = excess_bytes.saturating_sub(bytes);
+                in_line_bytes -= if wait == Wait::Memory { bytes } else { 0 };
                 *leaving += 1;
             }
         }

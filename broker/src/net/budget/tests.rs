@@ -33,6 +33,17 @@ async fn one_that_holds_little_stays_however_long_it_has_waited() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn those_who_wait_for_memory_stay_unless_their_line_holds_most_of_it() {
+    for (in_line, expected) in [([500, 1000], [false, false]), ([1000, 1500], [false, true])] {
+        let budget = Budget::new(1000, 4000);
+        let holders = in_line.map(|bytes| waiting(&budget, bytes, Wait::Memory).0);
+        let (_busy, other) = (budget.open().lend(5000), budget.open());
+        assert!(tokio::time::timeout(STALLED, other.room_for_large()).await.is_err());
+        assert_eq!(holders.map(|holder| holder.is_evicted()), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_trickle_does_not_count_as_keeping_up() {
     let budget = Budget::new(0, 0);
     let (holder, _) = waiting(&budget, 100, Wait::Request);
