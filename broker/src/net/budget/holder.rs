@@ -53,7 +53,7 @@ impl Holder {
     /// The lag goes on from the last wait, unless [`Self::caught_up`] came between.
     pub(crate) fn wait_for(&self, wait: Wait) {
         if self.paid_us.load(Relaxed) == 0 {
-            self.paid_us.store(self.now_us(), Relaxed);
+            self.paid_us.store(self.fully_paid_us(), Relaxed);
         }
         self.change(BUSY, wait as u8);
     }
@@ -71,8 +71,8 @@ impl Holder {
     pub(in crate::net) fn moved(&self, bytes: usize) {
         let paid_us = self.paid_us.load(Relaxed);
         if paid_us != 0 {
-            let most_us = self.now_us() + if self.has_credit.load(Relaxed) { CREDIT_US } else { 0 };
-            self.paid_us.store(most_us.min(paid_us + bytes as u64 * 1_000_000 / BYTES_PER_SECOND), Relaxed);
+            self.paid_us
+                .store(self.fully_paid_us().min(paid_us + bytes as u64 * 1_000_000 / BYTES_PER_SECOND), Relaxed);
         }
     }
 
@@ -125,6 +125,10 @@ impl Holder {
         self.state.compare_exchange(from, to, AcqRel, Acquire).is_ok()
     }
 
+    fn fully_paid_us(&self) -> u64 {
+        self.now_us() + if self.has_credit.load(Relaxed) { CREDIT_US } else { 0 }
+    }
+
     /// Never 0.
     fn now_us(&self) -> u64 {
         self.opened.elapsed().as_micros() as u64 + 1
@@ -134,7 +138,7 @@ impl Holder {
 impl Drop for Queued<'_> {
     /// The time in the line was not the client's fault.
     fn drop(&mut self) {
-        self.0.paid_us.store(self.0.now_us(), Relaxed);
+        self.0.paid_us.store(self.0.fully_paid_us(), Relaxed);
         self.0.change(Wait::Memory as u8, Wait::Request as u8);
     }
 }

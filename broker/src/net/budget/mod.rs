@@ -239,7 +239,7 @@ impl Ledger {
             let (bytes, Some((wait, lag))) = (holder.bytes.load(Relaxed), holder.lag()) else { continue };
             in_line_bytes += if wait == Wait::Memory { bytes } else { 0 };
             if bytes > fair_bytes && lag >= min_lag {
-                waiting.push((bytes as u128 * (lag.as_millis() + 1), wait, bytes, holder));
+                waiting.push((bytes as u128 * lag.as_micros(), wait, bytes, holder));
             }
         }
         waiting.sort_by_key(|&(cost, ..)| Reverse(cost));

@@ -44,6 +44,19 @@ async fn those_who_wait_for_memory_stay_unless_their_line_holds_most_of_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn at_the_brink_one_that_keeps_up_goes_last_however_much_it_holds() {
+    let budget = Budget::new(0, 10_000);
+    let producer = budget.open();
+    let _loan = producer.lend(8000);
+    producer.holder.earn_credit();
+    producer.holder.wait_for(Wait::Request);
+    let (stalled, _) = waiting(&budget, 3000, Wait::Request);
+    sleep(Duration::from_millis(1)).await;
+    assert!(tokio::time::timeout(STALLED, budget.open().room_for_small()).await.is_ok());
+    assert_eq!([&producer.holder, &stalled].map(|holder| holder.is_evicted()), [false, true]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_trickle_does_not_count_as_keeping_up() {
     let budget = Budget::new(0, 0);
     let (holder, _) = waiting(&budget, 100, Wait::Request);
