@@ -313,6 +313,21 @@ fn a_malformed_command_line_is_one_line_too() {
 }
 
 #[test]
+fn a_mistyped_setting_is_named_without_its_value() {
+    for setting in ["ssl.key.password:hunter2", "ssl.key.password hunter2", "ssl.key.password:hunter2=="] {
+        for command in ["serve", "bench"] {
+            let output = klamm!().args([command, "--set", setting]).output().unwrap();
+            let said = String::from_utf8(output.stderr).unwrap();
+            assert_eq!(output.status.code(), Some(2), "{said}");
+            assert!(
+                said.contains("KEY=VALUE") && said.contains("ssl.key.password") && !said.contains("hunter"),
+                "{said}"
+            );
+        }
+    }
+}
+
+#[test]
 fn the_docs_name_every_flag_of_the_help() {
     let output = klamm!().arg("--help").output().unwrap();
     let help = String::from_utf8(output.stdout).unwrap();

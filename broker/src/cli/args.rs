@@ -11,7 +11,7 @@ use super::bench::BenchArgs;
 use super::commands::ClientCommand;
 use super::doctor::DoctorArgs;
 use super::fault::FaultArgs;
-use super::pair::key_and_value;
+use super::pair::SettingParser;
 use crate::config::{Advertised, ConfigError, Settings, TopicSpec};
 
 /// A Kafka-compatible broker. With no arguments it serves on localhost:9092, and keeps its data in ./klamm-data.
@@ -82,7 +82,7 @@ pub(super) struct ServeArgs {
     #[arg(long = "user", value_name = "NAME:PASSWORD")]
     users: Vec<String>,
     /// Any Kafka broker setting; repeatable
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = SettingParser)]
     pairs: Vec<(String, String)>,
     /// Kafka's own defaults and rough edges, in place of the friendly ones
     #[arg(long)]

@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use super::point::{Axes, Count, Point};
 use super::subject::{Kind, Remote, Subject};
 use crate::cli::access::Access;
-use crate::cli::pair::key_and_value;
+use crate::cli::pair::{SettingParser, key_and_value};
 
 const MAX_POINTS: usize = 10_000;
 const MAX_PLACES: u64 = 100_000_000;
@@ -34,7 +34,7 @@ pub(in crate::cli) struct BenchArgs {
     #[arg(long, value_name = "CLASSPATH")]
     kafka_classpath: Option<String>,
     /// A setting for the brokers that are started; repeatable
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = SettingParser)]
     settings: Vec<(String, String)>,
     /// Where those brokers get a temporary directory
     #[arg(long, value_name = "DIR", default_value = ".")]
