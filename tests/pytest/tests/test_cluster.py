@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from clients import read_all, write
+from confluent_kafka import Producer
 
 from klamm import Cluster, KlammError
 
@@ -84,6 +85,15 @@ def test_the_plugin_merges_markers_and_shows_what_the_broker_said(pytester: pyte
     result.assert_outcomes(passed=1, failed=1, errors=1)
     result.stdout.fnmatch_lines(["E*did not start, and ended with status 1:", "E*klamm: *several*"], consecutive=True)
     result.stdout.fnmatch_lines(["*Captured klamm log call*", "*WARN*no.such.setting*"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "protocol"), [([], None), (["--tls"], "SSL"), (["--tls", "--user=ann:sec:r=et"], "SASL_SSL")]
+)
+def test_a_client_needs_only_the_settings_of_the_handle(arguments: list[str], protocol: str | None) -> None:
+    with Cluster(topics="orders", arguments=arguments) as cluster:
+        assert cluster.client_settings.get("security.protocol") == protocol
+        assert list(Producer(cluster.client_settings).list_topics(timeout=60).topics) == ["orders"]
 
 
 def test_the_handle_acts_as_the_first_user_or_as_another() -> None:

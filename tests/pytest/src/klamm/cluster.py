@@ -15,6 +15,7 @@ from .faults import Faults
 from .routes import Routes
 
 _READY = re.compile(r"klamm ready bootstrap=(\S+) http=(\S+)")
+_PRINTED = re.compile(r"^# Settings for librdkafka.*\n((?:[a-z.]+=.*\n?)+)", re.MULTILINE)
 _PATIENCE_SECONDS = 60
 _TAIL_BYTES = 64 << 10
 
@@ -28,6 +29,8 @@ class Cluster:
 
     bootstrap_servers: str
     """What to give a client: every node, in the order of their ids."""
+    client_settings: dict[str, str]
+    """What librdkafka needs: the servers, the CA of `--tls` and the first `--user`."""
     http: str
     """The URL of the console and the metrics."""
     faults: Faults
@@ -75,7 +78,9 @@ class Cluster:
             problem = f"was not ready after {_PATIENCE_SECONDS} s" if line is None else "did not start"
             raise KlammError(f"klamm {problem}, and ended with status {status}:\n{line or ''}{log}")
         self.bootstrap_servers, self.http = ready[1], f"http://{ready[2]}"
-        self.faults = Faults(Routes(ready[2], _first_user(command)))
+        user = _first_user(command)
+        self.faults = Faults(Routes(ready[2], user))
+        self.client_settings = {"bootstrap.servers": ready[1], **_printed_settings(self.log(), user)}
 
     def __enter__(self) -> "Cluster":
         return self
@@ -129,6 +134,15 @@ class Cluster:
             status = self._process.wait()
             self._last_log = self.log()
         return status, self._last_log
+
+
+def _printed_settings(log: str, user: str | None) -> dict[str, str]:
+    """A broker with `--tls` or `--user` prints them before its ready line, with a blank for the password."""
+    printed = _PRINTED.search(log)
+    settings = dict(line.split("=", 1) for line in printed[1].splitlines()) if printed else {}
+    if user and "sasl.password" in settings:
+        settings["sasl.password"] = user.partition(":")[2]
+    return settings
 
 
 def _first_user(command: list[str]) -> str | None:

@@ -7,6 +7,7 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Properties;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
@@ -27,6 +28,7 @@ public final class KlammCluster implements AutoCloseable {
     private final String bootstrapServers;
     private final URI http;
     private final String firstUser;
+    private final Properties clientSettings;
     private boolean closed;
 
     private KlammCluster(Process process, Log log, Matcher ready, String firstUser) {
@@ -35,6 +37,7 @@ public final class KlammCluster implements AutoCloseable {
         this.log = log;
         bootstrapServers = ready.group(1);
         http = URI.create("http://" + ready.group(2));
+        clientSettings = ClientSettings.read(log.tail(), bootstrapServers, firstUser);
     }
 
     public static Builder builder() {
@@ -44,6 +47,11 @@ public final class KlammCluster implements AutoCloseable {
     /** What to give a client as {@code bootstrap.servers}: every node, in the order of their ids. */
     public String bootstrapServers() {
         return bootstrapServers;
+    }
+
+    /** A copy of what a client needs: the servers, the CA of {@code --tls} and the first {@code --user}. */
+    public Properties clientSettings() {
+        return (Properties) clientSettings.clone();
     }
 
     /** Where the console and the metrics are. */

@@ -13,6 +13,8 @@ final class Log implements AutoCloseable {
 
     /** Not a channel, which an interrupt would close. */
     private final RandomAccessFile file;
+    /** A file that is kept has earlier brokers' lines up to here. */
+    private final long start;
     /** For a test that closes its cluster, and then fails. */
     private String lastTail;
 
@@ -22,6 +24,7 @@ final class Log implements AutoCloseable {
 
     private Log(Path path) throws IOException {
         file = new RandomAccessFile(path.toFile(), "rw");
+        start = file.length();
     }
 
     /** With no file to keep, it uses one that has lost its name, and so cannot be left behind. */
@@ -45,9 +48,10 @@ final class Log implements AutoCloseable {
             return lastTail;
         }
         try {
-            long length = file.length();
+            long end = file.length();
+            long length = Math.max(0, end - start);
             byte[] bytes = new byte[(int) Math.min(length, TAIL_BYTES)];
-            file.seek(length - bytes.length);
+            file.seek(end - bytes.length);
             file.readFully(bytes);
             String text = new String(bytes, StandardCharsets.UTF_8);
             return text.substring(length > TAIL_BYTES ? text.indexOf('\n') + 1 : 0).strip();

@@ -4,15 +4,26 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.Set;
+import org.apache.kafka.clients.admin.Admin;
 import org.junit.jupiter.api.Test;
 
-/** The faults of a cluster that asks for passwords. */
-@Klamm(arguments = {"--user=ann:sec:ret", "--user", "bob:other"})
+/** A cluster that asks for TLS and passwords. */
+@Klamm(topics = "orders", arguments = {"--tls", "--user=ann:se\\c:\"ret", "--user", "bob:other"})
 class CredentialsTest {
+    @Test
+    void aClientNeedsOnlyTheSettingsOfTheHandle(KlammCluster cluster) throws Exception {
+        assertEquals("SASL_SSL", cluster.clientSettings().getProperty("security.protocol"));
+        try (Admin admin = Admin.create(cluster.clientSettings())) {
+            assertEquals(Set.of("orders"), admin.listTopics().names().get());
+        }
+    }
+
     @Test
     void theHandleActsAsTheFirstUserOrAsAnother(KlammCluster cluster) {
         cluster.faults().add(Rule.dropConnection());
         assertEquals(1, cluster.faults("bob", "other").rules().size());
+        cluster.faults().clearRules();
         KlammException refusal = assertThrows(KlammException.class, () -> cluster.faults("bob", "wrong").heal());
         assertTrue(refusal.getMessage().contains("valid user and password"), refusal::toString);
     }
