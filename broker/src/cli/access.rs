@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::config::{Protocol, Security, Settings};
+use crate::config::{Mechanism, Protocol, Security, Settings, login_line};
 use crate::env::Tcp;
 use crate::net::Dialer;
 
@@ -50,8 +50,9 @@ impl Credentials {
             // Checked here, since the parser's message would repeat what may be a password.
             let (name, password) = user.split_once(':').context("--user takes NAME:PASSWORD")?;
             let mechanism = of_file.text(MECHANISM).unwrap_or("SCRAM-SHA-256");
-            settings =
-                settings.flag("--user", MECHANISM, mechanism).flag("--user", "sasl.jaas.config", &jaas(name, password));
+            // As for Java's client, either login module serves every mechanism.
+            let line = login_line(Mechanism::Plain, name, password);
+            settings = settings.flag("--user", MECHANISM, mechanism).flag("--user", "sasl.jaas.config", &line);
         }
         let has_tls = of_file.protocol.has_tls() || self.ca_file.is_some();
         let has_sasl = of_file.protocol.has_sasl() || self.user.is_some();
@@ -89,13 +90,4 @@ impl Access {
 
 fn dialer(security: &Security) -> Result<Dialer> {
     Ok(Dialer::new(Arc::new(Tcp), security)?)
-}
-
-/// As for Java's client, either login module serves every mechanism.
-fn jaas(name: &str, password: &str) -> String {
-    let quoted = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r");
-    let (name, password) = (quoted(name), quoted(password));
-    format!(
-        r#"org.apache.kafka.common.security.scram.ScramLoginModule required username="{name}" password="{password}";"#
-    )
 }

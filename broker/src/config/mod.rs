@@ -49,7 +49,7 @@ pub(crate) use self::{
     node::{HttpConfig, NodeConfig},
     password::Password,
     quorum::QuorumConfig,
-    sasl::{Login, Mechanism, SaslConfig},
+    sasl::{Login, Mechanism, SaslConfig, login_line},
     security::{NodeSecurity, Protocol, Security},
     topic::{TopicConfig, validate_topic_overrides},
 };

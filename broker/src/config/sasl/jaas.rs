@@ -32,6 +32,13 @@ struct Tokens<'a> {
     is_file: bool,
 }
 
+/// The `sasl.jaas.config` with which a client logs in.
+pub(crate) fn login_line(mechanism: Mechanism, name: &str, password: &str) -> String {
+    let module = if mechanism == Mechanism::Plain { PLAIN_MODULE } else { SCRAM_MODULE };
+    let quoted = |text: &str| text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n").replace('\r', r"\r");
+    format!(r#"{module} required username="{}" password="{}";"#, quoted(name), quoted(password))
+}
+
 /// The one module that a `sasl.jaas.config` holds.
 pub(super) fn parse_line(text: &str) -> Result<Module, String> {
     let mut tokens = Tokens::new(text, false);
@@ -223,10 +230,9 @@ mod tests {
 
     proptest! {
         #[test]
-        fn any_value_survives_its_quotes(value in "[^\r\n]*") {
-            let quoted = value.replace('\\', r"\\").replace('"', "\\\"");
-            let module = parse_line(&format!("A required x=\"{quoted}\";")).unwrap();
-            prop_assert_eq!(options(&module), [("x", &*value)]);
+        fn any_login_survives_its_quotes(name in "(?s).*", password in "(\\PC|[\r\n\"\\\\])*") {
+            let module = parse_line(&login_line(Mechanism::Plain, &name, &password)).unwrap();
+            prop_assert_eq!(options(&module), [("password", &*password), ("username", &*name)]);
         }
     }
 }

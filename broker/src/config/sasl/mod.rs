@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub(crate) use credentials::{Login, Mechanism};
+pub(crate) use jaas::login_line;
 pub(super) use users::OwnUser;
 
 use self::jaas::{Module, PLAIN_MODULE, SCRAM_MODULE};

@@ -4,8 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use klamm_raft::env::Random;
 use ring::digest::{Context, SHA256};
 
-use super::jaas::{PLAIN_MODULE, SCRAM_MODULE};
-use super::{Mechanism, NODE_USER};
+use super::{NODE_USER, login_line};
 use crate::config::{ConfigError, NodeConfig, Password, Security, Settings};
 use crate::env::System;
 
@@ -31,9 +30,7 @@ impl Settings {
     pub(in crate::config) fn sample_login(&self, listener: &Security) -> Option<[Vec<(&'static str, String)>; 2]> {
         let user = &self.users.first().filter(|_| listener.protocol.has_sasl())?.name;
         let mechanism = *listener.mechanisms().ok()?.first()?;
-        let module = if mechanism == Mechanism::Plain { PLAIN_MODULE } else { SCRAM_MODULE };
-        let quoted = user.replace('\\', r"\\").replace('"', "\\\"");
-        let line = format!(r#"{module} required username="{quoted}" password="{BLANK}";"#);
+        let line = login_line(mechanism, user, BLANK);
         let chosen = ("sasl.mechanism", mechanism.to_string());
         let pair = [("sasl.username", user.clone()), ("sasl.password", BLANK.into())];
         Some([vec![chosen.clone(), ("sasl.jaas.config", line)], [chosen].into_iter().chain(pair).collect()])
