@@ -74,7 +74,6 @@ impl Door {
 
         let id = ConnectionId(self.next_id.fetch_add(1, Ordering::Relaxed));
         let (door, listener, gate) = (self.clone(), listener.clone(), gate.clone());
-        self.stats.connections.fetch_add(1, Ordering::Relaxed);
         self.env.spawn(async move {
             let software = Arc::default();
             let admitted = door.pass(&gate, socket, &Porch { door: &door, software: &software }).await;
@@ -88,7 +87,6 @@ impl Door {
                     broker.groups.connection_closed(id, closed_by);
                 }
             }
-            door.stats.connections.fetch_sub(1, Ordering::Relaxed);
             drop(seat);
         });
         Ok(())

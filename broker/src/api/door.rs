@@ -55,8 +55,8 @@ impl Door {
             configured.filter(|&bytes| bytes > 0).unwrap_or(by_default),
             env.memory_bytes / HEADROOM_DIVISOR,
         );
-        let (max_decoded_bytes, seats) = (env.memory_bytes / DECODED_DIVISOR, Seats::new(&env));
         let (incarnation, stats) = (env.random.uuid(), Arc::new(Stats::new(&config, env.clock.now())));
+        let (max_decoded_bytes, seats) = (env.memory_bytes / DECODED_DIVISOR, Seats::new(&env, stats.clone()));
         let handshakes = Allowance::new(env.memory_bytes / HANDSHAKES_DIVISOR);
         let (broker, next_id) = (SetOnce::new(), 0.into());
         Ok(Arc::new(Self {
