@@ -19,6 +19,12 @@ use crate::env::Env;
 use crate::net::{ControllerLink, Dialers, QuorumTransport};
 use crate::replica::{Identity, Recovered, Replicas};
 
+/// The controller listener's part of the node's sockets. Each other node keeps only a handful to it.
+const QUORUM_SOCKETS_DIVISOR: usize = 8;
+const MEMORY_PER_QUORUM_CONNECTION: usize = 1 << 20;
+/// Its part of the node's memory, for messages that are being read.
+const QUORUM_MEMORY_DIVISOR: usize = 4;
+
 impl Node {
     /// Returns once requests will succeed. That takes a quorum, for which it waits as long as it must.
     pub(crate) async fn start(ports: Ports, config: NodeConfig) -> Result<Self, NodeError> {
@@ -44,9 +50,10 @@ impl Node {
             session_timeout: config.broker.session_timeout(),
             defaults: config.broker.controller_defaults(),
             balance_interval: config.broker.balance_interval(),
-            // A node keeps a handful to each controller.
-            max_connections: (env.max_sockets / 8).min(env.memory_bytes >> 20).clamp(256, 8192),
-            max_incoming_bytes: env.memory_bytes / 4,
+            max_connections: (env.max_sockets / QUORUM_SOCKETS_DIVISOR)
+                .min(env.memory_bytes / MEMORY_PER_QUORUM_CONNECTION)
+                .clamp(256, 8192),
+            max_incoming_bytes: env.memory_bytes / QUORUM_MEMORY_DIVISOR,
             accepted: for_quorum,
             dir: dir.clone(),
             threads: env.threads.clone(),

@@ -71,6 +71,7 @@ impl Challenge {
         let (unproved, proof) = str::from_utf8(answer).ok().and_then(|it| it.rsplit_once(",p=")).ok_or(MALFORMED)?;
         let proof = BASE64.decode(proof).map_err(|_| MALFORMED)?;
         let mut attributes = unproved.split(',');
+        // As in Kafka, `c=` may hold anything: the header that it repeats can name no one but the user.
         let nonce = attribute(&mut attributes, "c=").and(attribute(&mut attributes, "r=")).ok_or(MALFORMED)?;
         let is_repeated = nonce.strip_prefix(&self.claim.nonce) == Some(&self.nonce);
         if is_repeated && !forgives_repeat {
