@@ -10,6 +10,7 @@ use x509_parser::oid_registry::OID_KEY_TYPE_EC_PUBLIC_KEY;
 use x509_parser::time::ASN1Time;
 
 use super::der;
+use super::signature::has_issued;
 
 pub(super) fn parse(certificate: &[u8]) -> Option<X509Certificate<'_>> {
     x509_parser::parse_x509_certificate(certificate).ok().filter(|(rest, _)| rest.is_empty()).map(|(_, parsed)| parsed)
@@ -36,7 +37,7 @@ pub(super) fn assemble(key: PrivateKeyDer, certificates: Vec<CertificateDer<'sta
         return Err(if is_usable {
             "the key belongs to none of the certificates".into()
         } else {
-            "klamm takes RSA keys of 2048 to 4096 bits, EC keys on P-256 or P-384, and Ed25519 keys; \
+            "klamm takes RSA keys of 2048, 3072 or 4096 bits, EC keys on P-256 or P-384, and Ed25519 keys; \
              this is none of them, or not its certificate's"
                 .into()
         });
@@ -44,7 +45,9 @@ pub(super) fn assemble(key: PrivateKeyDer, certificates: Vec<CertificateDer<'sta
     let (mut chain, mut last) = (vec![leaf], &parsed[leaf]);
     while last.issuer().as_raw() != last.subject().as_raw() {
         let is_issuer = |index: &usize| parsed[*index].subject().as_raw() == last.issuer().as_raw();
-        let Some(issuer) = (0..parsed.len()).filter(|index| !chain.contains(index)).find(is_issuer) else { break };
+        let named = (0..parsed.len()).filter(|index| !chain.contains(index)).filter(is_issuer);
+        // A CA keeps its name when it gets a new key.
+        let Some(issuer) = named.min_by_key(|&index| !has_issued(&parsed[index], last)) else { break };
         chain.push(issuer);
         last = &parsed[issuer];
     }

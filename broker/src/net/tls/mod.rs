@@ -6,6 +6,7 @@ mod mapping;
 mod name;
 mod pem;
 mod policy;
+mod signature;
 mod socket;
 mod stores;
 #[cfg(test)]

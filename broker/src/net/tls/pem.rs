@@ -58,7 +58,7 @@ fn decrypt(encrypted: &[u8], password: &str) -> Result<Vec<u8>, String> {
         Err(p12_keystore::error::Error::UnsupportedEncryptionScheme) => {
             Err(format!("its key is encrypted with a cipher that klamm lacks; {CONVERT}"))
         }
-        _ => Err("ssl.key.password does not decrypt its key".into()),
+        _ => Err(format!("ssl.key.password does not decrypt its key; if that password is right, {CONVERT}")),
     }
 }
 

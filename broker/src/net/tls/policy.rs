@@ -18,7 +18,12 @@ impl<'a> Policy<'a> {
     /// Both settings say what is allowed, so what klamm lacks of it is left out. Something must remain.
     pub(super) fn new(security: &'a Security, dials: bool) -> Result<Self, ConfigError> {
         let enabled = security.get(keys::SSL_ENABLED_PROTOCOLS)?;
-        let stops_at_tls12 = dials && security.get(keys::SSL_PROTOCOL)?.eq_ignore_ascii_case("TLSv1.2");
+        let stops_at_tls12 = match security.get(keys::SSL_PROTOCOL)?.to_lowercase().as_str() {
+            "tlsv1.2" => dials,
+            // Java takes each of these for the newest that it has.
+            "tlsv1.3" | "tls" | "ssl" | "default" => false,
+            _ => return Err(security.refuse(keys::SSL_PROTOCOL.name(), "klamm speaks TLSv1.2 and TLSv1.3")),
+        };
         let known = [("TLSv1.2", &TLS12), ("TLSv1.3", &TLS13)].into_iter().take(if stops_at_tls12 { 1 } else { 2 });
         let known = known.filter(|(name, _)| enabled.is_empty() || enabled.iter().any(|it| it == name));
         let versions: Vec<_> = known.map(|(_, version)| version).collect();

@@ -21,6 +21,12 @@ pub(super) fn explain(cause: io::Error, peer: &str) -> io::Error {
         Error::InvalidCertificate(name @ NotValidForNameContext { .. }) => {
             format!("{name}; an empty ssl.endpoint.identification.algorithm turns this check off")
         }
+        Error::InvalidCertificate(
+            UnsupportedSignatureAlgorithmContext { .. } | UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
+        ) => format!("the {peer}'s chain has a kind of signature that klamm lacks; sign with SHA-256 or SHA-384"),
+        Error::InvalidCertificate(InvalidPurpose) => {
+            format!("the {peer}'s certificate does not allow this use of its key")
+        }
         Error::InvalidCertificate(other) => format!("the {peer}'s certificate is refused: {other}"),
         Error::AlertReceived(CertificateRequired) => "the server requires a certificate; give a keystore".into(),
         Error::AlertReceived(alert @ (BadCertificate | CertificateUnknown | UnknownCA)) => {

@@ -8,16 +8,17 @@ use std::sync::Arc;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
-use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, RootCertStore, SignatureScheme};
 use x509_parser::certificate::X509Certificate;
-use x509_parser::extensions::GeneralName;
+use x509_parser::extensions::{GeneralName, KeyUsage};
 use x509_parser::x509::X509Version;
 
+use super::identity;
 use super::policy::provider;
-use super::{der, identity};
+use super::signature::{has_issued, has_signed};
 
 /// A client is told which issuers are trusted, unless they are so many that Java would refuse the message.
 const MAX_HINTS: usize = 100;
@@ -45,15 +46,21 @@ impl Trust {
     fn check(
         &self,
         leaf: &CertificateDer,
+        chain: &[CertificateDer],
         now: UnixTime,
-        by_the_webs_rules: &dyn Fn() -> Result<(), Error>,
+        by_the_webs_rules: &dyn Fn(&[CertificateDer]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         if self.trusted.iter().chain(&self.own).any(|known| known == leaf) {
             return Ok(());
         }
         let parsed = parse(leaf)?;
         if parsed.version() != X509Version::V1 {
-            return by_the_webs_rules();
+            // rustls passes over what a key may be used for.
+            if !allows(&parsed, KeyUsage::digital_signature) {
+                return Err(CertificateError::InvalidPurpose.into());
+            }
+            let may_sign = |der: &&CertificateDer| parse(der).is_ok_and(|it| allows(&it, KeyUsage::key_cert_sign));
+            return by_the_webs_rules(&Vec::from_iter(chain.iter().filter(may_sign).cloned()));
         }
         let (validity, now) = (parsed.validity(), now.as_secs() as i64);
         if now > validity.not_after.timestamp() {
@@ -63,21 +70,13 @@ impl Trust {
             return Err(CertificateError::NotValidYet.into());
         }
         // It has no extensions, so its issuer's signature is all that is left to check.
-        let is_signed = parsed.extensions().is_empty() && self.is_signed_by_an_issuer(leaf, &parsed) == Some(true);
+        let is_signed = parsed.extensions().is_empty() && self.is_signed_by_an_issuer(&parsed);
         if is_signed { Ok(()) } else { Err(CertificateError::UnknownIssuer.into()) }
     }
 
-    fn is_signed_by_an_issuer(&self, leaf: &[u8], parsed: &X509Certificate) -> Option<bool> {
-        let [_, algorithm, _] = der::members(leaf)?[..] else { return None };
-        let algorithms = self.algorithms.all.iter().filter(|it| *it.signature_alg_id() == *algorithm.value());
-        let algorithms: Vec<_> = algorithms.copied().collect();
-        let (signed, signature) = (parsed.tbs_certificate.as_ref(), &parsed.signature_value.data);
-        Some(self.trusted.iter().filter_map(|der| identity::parse(der)).any(|issuer| {
-            issuer.subject().as_raw() == parsed.issuer().as_raw()
-                && may_issue(&issuer)
-                && matches!(issuer.name_constraints(), Ok(None))
-                && has_signed(&issuer, &algorithms, signed, signature)
-        }))
+    fn is_signed_by_an_issuer(&self, leaf: &X509Certificate) -> bool {
+        let mut trusted = self.trusted.iter().filter_map(|der| identity::parse(der));
+        trusted.any(|it| may_issue(&it) && matches!(it.name_constraints(), Ok(None)) && has_issued(&it, leaf))
     }
 
     /// Whether a CA above `leaf` may vouch only for certain names.
@@ -117,32 +116,34 @@ fn may_issue(certificate: &X509Certificate) -> bool {
     certificate.is_ca() || is_root && certificate.version() == X509Version::V1
 }
 
-fn has_signed(
-    signer: &X509Certificate,
-    algorithms: &[&dyn SignatureVerificationAlgorithm],
-    message: &[u8],
-    signature: &[u8],
-) -> bool {
-    let key = signer.public_key();
-    let Some(&[kind, _]) = der::members(key.raw).as_deref() else { return false };
-    let mut fitting = algorithms.iter().filter(|it| *it.public_key_alg_id() == *kind.value());
-    fitting.any(|it| it.verify_signature(&key.subject_public_key.data, message, signature).is_ok())
+/// One that says nothing of its key's use allows any.
+fn allows(certificate: &X509Certificate, usage: fn(&KeyUsage) -> bool) -> bool {
+    certificate.key_usage().is_ok_and(|stated| stated.is_none_or(|stated| usage(stated.value)))
 }
 
 /// As in Java, the CN stands in for a certificate that lists no DNS name, though never for an address. Nor does it
 /// below a CA with name constraints, which rustls does not hold the CN to.
-fn check_name(leaf: &CertificateDer, name: &ServerName, is_constrained: impl Fn() -> bool) -> Result<(), Error> {
+fn check_name(leaf: &CertificateDer, name: &ServerName, is_constrained: bool) -> Result<(), Error> {
     let parsed = parse(leaf)?;
     let listed = parsed.subject_alternative_name().map_err(|_| CertificateError::BadEncoding)?;
     let listed = listed.map_or(&[][..], |extension| &extension.value.general_names);
     let is_address = matches!(name, ServerName::IpAddress(_));
-    if listed.iter().any(|listed| is_address || matches!(listed, GeneralName::DNSName(_))) || is_constrained() {
-        return verify_server_name(&ParsedCertificate::try_from(leaf)?, name);
-    }
-    let common = parsed.subject().iter_common_name().last().and_then(|it| it.as_str().ok()).unwrap_or_default();
     let host = name.to_str();
     let wildcard = host.split_once('.').map(|(_, domain)| format!("*.{domain}"));
-    if !is_address && wildcard.as_deref().into_iter().chain([&*host]).any(|it| it.eq_ignore_ascii_case(common)) {
+    let is_host = |named: &str| {
+        !is_address && wildcard.as_deref().into_iter().chain([&*host]).any(|it| it.eq_ignore_ascii_case(named))
+    };
+    if is_constrained || listed.iter().any(|listed| is_address || matches!(listed, GeneralName::DNSName(_))) {
+        // rustls takes no wildcard over a single label, such as that of a service in Kubernetes.
+        let is_listed = listed.iter().any(|listed| matches!(listed, GeneralName::DNSName(named) if is_host(named)));
+        return if is_listed && !is_constrained {
+            Ok(())
+        } else {
+            verify_server_name(&ParsedCertificate::try_from(leaf)?, name)
+        };
+    }
+    let common = parsed.subject().iter_common_name().last().and_then(|it| it.as_str().ok()).unwrap_or_default();
+    if is_host(common) {
         return Ok(());
     }
     let presented = vec![format!("CN={}", common.escape_debug())];
@@ -165,11 +166,11 @@ impl ServerCertVerifier for ServerCheck {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let Trust { issuers, algorithms, own, .. } = &self.trust;
-        self.trust.check(leaf, now, &|| {
+        self.trust.check(leaf, chain, now, &|chain| {
             verify_server_cert_signed_by_trust_anchor(&leaf.try_into()?, issuers, chain, now, algorithms.all)
         })?;
         if self.checks_name && own.as_ref() != Some(leaf) {
-            check_name(leaf, name, || self.trust.is_constrained(leaf, chain))?;
+            check_name(leaf, name, self.trust.is_constrained(leaf, chain))?;
         }
         Ok(ServerCertVerified::assertion())
     }
@@ -220,7 +221,7 @@ impl ClientCertVerifier for ClientCheck {
         chain: &[CertificateDer],
         now: UnixTime,
     ) -> Result<ClientCertVerified, Error> {
-        self.trust.check(leaf, now, &|| {
+        self.trust.check(leaf, chain, now, &|chain| {
             self.chains.as_ref().ok_or(CertificateError::UnknownIssuer)?.verify_client_cert(leaf, chain, now).map(drop)
         })?;
         Ok(ClientCertVerified::assertion())

@@ -1,5 +1,7 @@
 //! Handshakes between the two ends, with the files that people bring.
 
+mod chains;
+
 use std::fs;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -113,6 +115,7 @@ fn a_store_that_cannot_be_used_is_refused_with_the_way_out() {
         ("id=node client.auth=required", "no truststore"),
         ("id=node client.auth=yes", "none, requested and required"),
         ("id=node enabled.protocols=TLSv1,TLSv1.1", "TLSv1.2 and TLSv1.3"),
+        ("id=node protocol=TLSv1.1", "ssl.protocol=\"TLSv1.1\""),
         ("id=node cipher.suites=TLS_RSA_WITH_AES_128_CBC_SHA", "TLS_AES_256_GCM_SHA384"),
         ("id=node cipher.suites=TLS_AES_128_GCM_SHA256 enabled.protocols=TLSv1.2", "TLS_ECDHE_RSA"),
         ("id=node principal.mapping.rules=RULE:x", "RULE:pattern/replacement/"),
@@ -190,39 +193,6 @@ async fn host_names_are_checked_as_java_does() {
     check_at("LocalHost", "id=version1", TRUSTING, Ok("ANONYMOUS")).await;
     check_at("elsewhere", "id=version1", TRUSTING, refused).await;
     check_at("127.0.0.1", "id=version1", TRUSTING, refused).await;
-}
-
-#[tokio::test]
-async fn a_cn_is_no_way_around_the_name_constraints_of_a_ca() {
-    use rcgen::{BasicConstraints, CertifiedIssuer, DnType, GeneralSubtree, IsCa, KeyPair, NameConstraints};
-    let params = |name: &str| {
-        let mut params = rcgen::CertificateParams::default();
-        params.distinguished_name.push(DnType::CommonName, name);
-        params.is_ca = if name == "localhost" { IsCa::NoCa } else { IsCa::Ca(BasicConstraints::Unconstrained) };
-        params
-    };
-    for constrained in [None, Some("root"), Some("middle")] {
-        let [root, middle] = ["root", "middle"].map(|name| {
-            let (mut ca, permitted_subtrees) = (params(name), vec![GeneralSubtree::DnsName("example.org".into())]);
-            let constraints = NameConstraints { permitted_subtrees, excluded_subtrees: Vec::new() };
-            ca.name_constraints = (constrained == Some(name)).then_some(constraints);
-            ca
-        });
-        let new_key = || KeyPair::generate().unwrap();
-        let (root, key) = (CertifiedIssuer::self_signed(root, new_key()).unwrap(), new_key());
-        let middle = CertifiedIssuer::signed_by(middle, new_key(), &root).unwrap();
-        let chain = params("localhost").signed_by(&key, &middle).unwrap().pem() + &middle.pem();
-        let server = settings("").set("ssl.keystore.key", key.serialize_pem());
-        let ends = [
-            server.set("ssl.keystore.certificate.chain", chain),
-            settings("").set("ssl.truststore.certificates", root.pem()),
-        ];
-        let [server, client] = ends.map(|end| end.into_client_security().unwrap());
-        match meet(&server, &client, "localhost").await {
-            Ok(_) => assert_eq!(constrained, None),
-            Err(words) => assert!(constrained.is_some() && words.contains("not valid for name"), "{words}"),
-        }
-    }
 }
 
 #[tokio::test]
