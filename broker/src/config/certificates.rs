@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use anyhow::{Context, ensure};
 use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, KeyUsagePurpose, PublicKeyData};
 use tempfile::NamedTempFile;
+use x509_parser::certificate::X509Certificate;
 use x509_parser::extensions::GeneralName;
 
 use super::error::Origin;
@@ -25,6 +27,7 @@ const CA_KEY: &str = "ca.key";
 const SERVER: &str = "server.pem";
 pub(super) const CLIENT: &str = "client.pem";
 
+const CA_NAME: &str = "klamm local CA";
 const DAY: Duration = Duration::from_secs(86_400);
 const CA_DAYS: u32 = 7300;
 /// Apple's verifier takes no more than 825.
@@ -59,7 +62,7 @@ impl Settings {
         let mut local = LocalCertificates { directory, unsaved: Vec::new() };
         let (ca, server) = local.find_or_make(&self.certified_hosts(first)?).map_err(|cause| {
             refuse(format!(
-                "the files in {:?} cannot be used: {cause}; without them, it makes new ones",
+                "the files in {:?} cannot be used: {cause:#}; remove them, and it makes new ones",
                 local.directory
             ))
         })?;
@@ -109,21 +112,21 @@ impl Settings {
 impl LocalCertificates {
     /// Gives the CA's certificate and the server's file. The CA outlives the others, so clients keep their trust.
     fn find_or_make(&mut self, hosts: &BTreeSet<String>) -> anyhow::Result<(String, String)> {
-        let mut params = params("klamm local CA", CA_DAYS, &BTreeSet::new())?;
+        let mut params = params(CA_NAME, CA_DAYS, &BTreeSet::new())?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        let found = self.read(CA)?.zip(self.read(CA_KEY)?).filter(|(ca, _)| will_do(ca, &BTreeSet::new()));
+        let found = self.find_ca()?;
         let is_new = found.is_none();
         let (ca, key) = match found {
-            Some((ca, key)) => (ca, KeyPair::from_pem(&key)?),
-            None => KeyPair::generate().and_then(|key| Ok((params.self_signed(&key)?.pem(), key)))?,
+            Some(found) => found,
+            None => new_key().and_then(|key| Ok((params.self_signed(&key)?.pem(), key)))?,
         };
         let issuer = Issuer::new(params, key);
         let mut leaf = |file, name, hosts: &BTreeSet<String>| -> anyhow::Result<String> {
             if let Some(found) = self.read(file)?.filter(|found| !is_new && will_do(found, hosts)) {
                 return Ok(found);
             }
-            let (key, mut params) = (KeyPair::generate()?, self::params(name, LEAF_DAYS, hosts)?);
+            let (key, mut params) = (new_key()?, self::params(name, LEAF_DAYS, hosts)?);
             params.use_authority_key_identifier_extension = true;
             params.is_ca = IsCa::ExplicitNoCa;
             params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
@@ -138,6 +141,17 @@ impl LocalCertificates {
             self.unsaved.extend([(CA_KEY, issuer.key().serialize_pem()), (CA, ca.clone())]);
         }
         Ok((ca, server))
+    }
+
+    /// `None` if it is to be made anew, which must not cost anyone a CA of their own.
+    fn find_ca(&self) -> anyhow::Result<Option<(String, KeyPair)>> {
+        let Some(ca) = self.read(CA)? else { return Ok(None) };
+        let own = |it: &X509Certificate| it.subject().iter_common_name().any(|name| name.as_str() == Ok(CA_NAME));
+        ensure!(holds_for(&ca, own), "klamm did not make that {CA}");
+        let Some(key) = self.read(CA_KEY)?.filter(|_| will_do(&ca, &BTreeSet::new())) else { return Ok(None) };
+        let key = KeyPair::from_pem(&key).context(CA_KEY)?;
+        ensure!(holds_for(&ca, |it| it.public_key().raw == key.subject_public_key_info()), "{CA_KEY} is not {CA}'s");
+        Ok(Some((ca, key)))
     }
 
     fn read(&self, name: &str) -> io::Result<Option<String>> {
@@ -168,25 +182,35 @@ fn params(name: &str, days: u32, hosts: &BTreeSet<String>) -> Result<Certificate
     Ok(params)
 }
 
-/// Whether the first certificate in `pem` has long enough to run, and names all of `hosts`.
+/// Every client has this curve, and signing with it costs the least.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
+/// Whether `pem` starts with a certificate that passes this test.
+fn holds_for(pem: &str, test: impl FnOnce(&X509Certificate) -> bool) -> bool {
+    x509_parser::pem::parse_x509_pem(pem.as_bytes()).is_ok_and(|(_, pem)| pem.parse_x509().is_ok_and(|it| test(&it)))
+}
+
+/// Whether its certificate has long enough to run, and names all of `hosts`.
 fn will_do(pem: &str, hosts: &BTreeSet<String>) -> bool {
-    let Ok((_, pem)) = x509_parser::pem::parse_x509_pem(pem.as_bytes()) else { return false };
-    let Ok(certificate) = pem.parse_x509() else { return false };
-    let names = certificate.subject_alternative_name().ok().flatten().map_or(&[][..], |it| &it.value.general_names);
-    let is_named = |host: &String| {
-        names.iter().any(|name| match (name, host.parse()) {
-            (GeneralName::IPAddress(octets), Ok(IpAddr::V4(ip))) => *octets == ip.octets(),
-            (GeneralName::IPAddress(octets), Ok(IpAddr::V6(ip))) => *octets == ip.octets(),
-            (name, _) => *name == GeneralName::DNSName(host),
-        })
-    };
-    let lasts = certificate.validity().time_to_expiration().is_some_and(|left| left.whole_days() > RENEWAL_DAYS);
-    lasts && hosts.iter().all(is_named)
+    holds_for(pem, |certificate| {
+        let names = certificate.subject_alternative_name().ok().flatten().map_or(&[][..], |it| &it.value.general_names);
+        let is_named = |host: &String| {
+            names.iter().any(|name| match (name, host.parse()) {
+                (GeneralName::IPAddress(octets), Ok(IpAddr::V4(ip))) => *octets == ip.octets(),
+                (GeneralName::IPAddress(octets), Ok(IpAddr::V6(ip))) => *octets == ip.octets(),
+                (name, _) => *name == GeneralName::DNSName(host),
+            })
+        };
+        let lasts = certificate.validity().time_to_expiration().is_some_and(|left| left.whole_days() > RENEWAL_DAYS);
+        lasts && hosts.iter().all(is_named)
+    })
 }
 
 /// The settings of a listener that lets in only those who hold its own key, which is new.
 pub(super) fn process_key() -> Result<Arc<Settings>, rcgen::Error> {
-    let key = KeyPair::generate()?;
+    let key = new_key()?;
     let certificate = params("klamm node", CA_DAYS, &BTreeSet::new())?.self_signed(&key)?.pem();
     let settings = Settings::default()
         .set(keys::SSL_KEYSTORE_KEY.name(), key.serialize_pem())
