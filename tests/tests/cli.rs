@@ -328,6 +328,26 @@ fn a_mistyped_setting_is_named_without_its_value() {
 }
 
 #[test]
+fn a_secret_that_has_slipped_out_of_its_option_is_named_by_its_place() {
+    for (args, place) in [
+        ("--user alice hunter2", 3),
+        ("--user=alice:x bob:hunter2", 2),
+        ("--set ssl.key.password= hunter2", 3),
+        ("--tls ssl.key.password=hunter2", 2),
+        ("ssl.key.password=hunter2 --json", 1),
+        ("--set sasl.jaas.config=Module required user_a=hunter2;", 4),
+        ("topic list --user admin hunter2", 5),
+        ("doctor --http http://admin:hunter2@localhost:1", 3),
+        ("doctor --http=admin:hunter2@localhost", 2),
+    ] {
+        let output = klamm!().args(args.split(' ')).output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && !said.contains("hunter"), "{args}: {said}");
+        assert!(said.contains(&format!("[word {place}, ")), "{args}: {said}");
+    }
+}
+
+#[test]
 fn the_docs_name_every_flag_of_the_help() {
     let output = klamm!().arg("--help").output().unwrap();
     let help = String::from_utf8(output.stdout).unwrap();

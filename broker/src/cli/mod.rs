@@ -14,6 +14,7 @@ mod pair;
 mod process;
 mod repeats;
 mod serve;
+mod spilt;
 mod status;
 
 use std::env;
@@ -28,12 +29,13 @@ use clap_complete::Shell;
 use self::args::{Cli, Command};
 use self::output::{ClosedPipe, Escaped, Output};
 use self::status::Status;
+use crate::config::ConfigError;
 
 /// Runs what the process's arguments ask for. A failure is one line on standard error.
 pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() => return fail(&usage_problem(&error), Status::Usage),
+        Err(error) if error.use_stderr() => return fail(&without_secrets(usage_problem(&error)), Status::Usage),
         Err(help) => help.exit(),
     };
     let outcome = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
@@ -56,11 +58,19 @@ fn print_completions(shell: Shell) -> anyhow::Result<()> {
 }
 
 fn report(failure: anyhow::Error) -> ExitCode {
-    if failure.is::<ClosedPipe>() {
-        Status::Success.into()
-    } else {
-        fail(&format!("{failure:#}"), Status::of(&failure))
+    let message = format!("{failure:#}");
+    match failure.downcast_ref() {
+        _ if failure.is::<ClosedPipe>() => Status::Success.into(),
+        // A stray word is taken for the properties file.
+        Some(ConfigError::File { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {
+            fail(&without_secrets(message), Status::of(&failure))
+        }
+        _ => fail(&message, Status::of(&failure)),
     }
+}
+
+fn without_secrets(message: String) -> String {
+    spilt::withhold(message, &Vec::from_iter(env::args_os().skip(1).map(|word| word.display().to_string())))
 }
 
 /// What clap says is wrong, and any tip, without its usage summary.

@@ -48,6 +48,9 @@ fn unbracketed(host: &str) -> &str {
 
 /// Splits `HOST:PORT`, where the host may be empty, or an IPv6 address in brackets.
 pub(crate) fn split_host_port(text: &str) -> Result<(&str, u16), String> {
+    if text.contains('@') {
+        return Err("an address has no place for a user or a password".into());
+    }
     let (host, port) = text.rsplit_once(':').ok_or_else(|| format!("{text:?} has no port"))?;
     let port = port.parse().map_err(|_| format!("the port must be a number up to 65535, not {port:?}"))?;
     Ok((checked_host(host)?, port))
