@@ -145,7 +145,6 @@ impl Settings {
         self.check_sasl()?;
         let topics = self.checked_topics(&broker)?;
         let data_dir = self.chosen_data_dir(&broker)?;
-        notices::log_unused(self);
         if listeners.is_empty() && !topics.is_empty() {
             info!("--topic has no effect on a node that is only a controller; give it to a broker");
         }
@@ -156,8 +155,9 @@ impl Settings {
         let mut node =
             NodeConfig { authorizer, node_id, cluster_id, rack, data_dir, listeners, quorum, security, topics, broker };
         node.security.node_password = self.node_password(&node);
-        self.check_tls_settings_apply(&node)?;
-        self.idle_sasl_settings(&node).iter().for_each(|warning| warn!("{warning}"));
+        let warnings = self.check_reach(&node)?;
+        notices::log_unused(self);
+        warnings.iter().for_each(|warning| warn!("{warning}"));
         Ok(node.described(combined_voters))
     }
 

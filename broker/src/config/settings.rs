@@ -3,14 +3,8 @@
 use std::{
     collections::BTreeMap,
     fmt,
-    fs::File,
-    io::{self, Read},
     path::{Path, PathBuf},
-    sync::Arc,
 };
-
-use encoding_rs::UTF_8;
-use java_properties::{LineContent, PropertiesIter};
 
 use super::{
     Advertised, ConfigError, Password, TopicSpec, broker,
@@ -21,11 +15,6 @@ use super::{
     value::{Kind, Typed},
     variables::setting_name,
 };
-
-/// A larger file is something else, named by mistake.
-const MAX_FILE_BYTES: u64 = 16 << 20;
-const PEM_BEGIN: &str = "-----BEGIN";
-const PEM_END: &str = "-----END";
 
 /// How to set a cluster up, in Kafka's setting names. Of two values for one setting, the one given later wins.
 ///
@@ -64,42 +53,6 @@ impl fmt::Debug for Given {
 }
 
 impl Settings {
-    /// Adds the settings of a Java properties file in UTF-8, such as Kafka's `server.properties`.
-    pub fn file(self, path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        self.properties(path.as_ref(), File::open(&path))
-    }
-
-    /// The same for a file that has been opened, or has failed to open.
-    pub(crate) fn properties(mut self, path: &Path, file: io::Result<impl Read>) -> Result<Self, ConfigError> {
-        let path = Arc::new(path.to_owned());
-        let unreadable = |cause| ConfigError::File { path: path.to_path_buf(), cause };
-        let mut bytes = Vec::new();
-        file.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(unreadable(io::Error::other("it is too large for a properties file")));
-        }
-        // The parser panics on half a character at the end, and loses a last line that ends in a backslash.
-        let text = UTF_8.decode(&bytes).0 + "\n";
-        for line in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
-            let line = line.map_err(|error| unreadable(io::Error::other(error)))?;
-            let number = line.line_number();
-            let origin = Origin::File { path: path.clone(), line: number };
-            let LineContent::KVPair(key, text) = line.consume_content() else { continue };
-            // Its lines would count as settings, whose names are logged and described.
-            if key.contains(PEM_BEGIN) || text.matches(PEM_BEGIN).count() > text.matches(PEM_END).count() {
-                let reason = format!("the PEM at line {number} is cut up; end each of its lines but the last with \\");
-                return Err(unreadable(io::Error::other(reason)));
-            }
-            if text.contains(char::REPLACEMENT_CHARACTER) {
-                return Err(unreadable(io::Error::other(format!(
-                    "the value of {key:?} is not UTF-8; save the file so"
-                ))));
-            }
-            self = self.give(key, text, origin);
-        }
-        Ok(self)
-    }
-
     /// Adds the settings among environment variables, such as `KAFKA_NUM_PARTITIONS` or `KAFKA_CFG_NUM_PARTITIONS`.
     /// `KAFKA_OPTS` can name a JAAS file.
     pub fn variables(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
@@ -201,12 +154,21 @@ impl Settings {
 
     /// The error for a setting whose value cannot be used.
     pub(super) fn refuse(&self, name: &str, reason: impl Into<String>) -> ConfigError {
+        let is_secret = broker::find(name).map_or(name.ends_with(".key"), |setting| setting.kind == Kind::Password);
+        self.refusal(name, is_secret, reason.into())
+    }
+
+    /// The same for one whose name is wrong, and so does not tell whether its value is a secret.
+    pub(super) fn refuse_unseen(&self, name: &str, reason: impl Into<String>) -> ConfigError {
+        self.refusal(name, true, reason.into())
+    }
+
+    fn refusal(&self, name: &str, is_secret: bool, reason: String) -> ConfigError {
         let (value, origin) = match self.given.get(name) {
             Some(given) => (Some(given.text.as_str()), &given.origin),
             None => (keys::broker_row(name).and_then(|row| row.default_text(self.strict)), &Origin::Default),
         };
-        let is_secret = broker::find(name).map_or(name.ends_with(".key"), |setting| setting.kind == Kind::Password);
         let value = value.map(|value| if is_secret { "[hidden]" } else { value }).unwrap_or_default().into();
-        ConfigError::Setting { key: name.into(), value, origin: origin.to_string(), reason: reason.into() }
+        ConfigError::Setting { key: name.into(), value, origin: origin.to_string(), reason }
     }
 }

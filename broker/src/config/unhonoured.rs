@@ -1,9 +1,6 @@
 //! Settings that ask for something which klamm does not do. They stop a start, since a notice could be missed at a cost.
 
-use tracing::warn;
-
-use super::security::prefixed;
-use super::{ConfigError, NodeConfig, Settings, broker, value::split_list};
+use super::{ConfigError, Settings, broker, value::split_list};
 
 /// Each with the values that ask for nothing but what klamm does anyway.
 const HARMLESS: [(&str, &[&str]); 9] = [
@@ -65,38 +62,20 @@ impl Settings {
             Err(self.refuse(name, format!("that is librdkafka's name; use ssl.{store}.location")))
         })
     }
+}
 
-    /// Kafka passes over a TLS setting that reaches no listener. One that is a slip away from reaching one is refused.
-    pub(super) fn check_tls_settings_apply(&self, node: &NodeConfig) -> Result<(), ConfigError> {
-        let has_tls = |listener: &str| node.security.of(listener).protocol.has_tls();
-        let known = || node.security.protocols.keys().filter(|listener| has_tls(listener));
-        let mut used = node.listeners.iter().map(|it| &it.name).chain([&node.security.controller_listener]);
-        let uses_tls = used.any(|listener| has_tls(listener)) || node.listeners.is_empty();
-        for (name, given) in &self.given {
-            let Some(setting) = broker::find(name).filter(|it| it.name.starts_with("ssl.") && !it.inert) else {
-                continue;
-            };
-            let meant = known().map(|listener| prefixed(listener, setting.name));
-            let meant: Vec<_> = meant.filter(|meant| loosely(meant) == loosely(name)).collect();
-            if let Some(meant) = meant.first().filter(|_| !meant.contains(name)) {
-                let reason = format!("it would reach no listener; write {meant}, and in a variable __ for its _");
-                return Err(self.refuse(name, reason));
-            }
-            if !uses_tls || name != setting.name && meant.is_empty() {
-                warn!("{name:?} ({}) has no effect, since it reaches no listener that uses TLS", given.origin);
-            }
-        }
-        Ok(())
+/// With or without a listener's prefix. A name that is not known is judged by its looks.
+pub(super) fn is_security(name: &str) -> bool {
+    const FAMILIES: [&str; 4] = ["ssl.", "sasl.", "security.", "principal."];
+    let loose = loosely(name);
+    match broker::find(name) {
+        Some(setting) => FAMILIES.iter().any(|family| setting.name.starts_with(family)),
+        None if loose.starts_with("listener") => FAMILIES.iter().any(|family| loose.contains(family)),
+        None => FAMILIES.iter().chain(&["authorizer."]).any(|family| loose.starts_with(family)),
     }
 }
 
 /// A variable's name cannot tell these apart.
 pub(super) fn loosely(name: &str) -> String {
     name.to_lowercase().replace(['_', '-'], ".")
-}
-
-/// With or without a listener's prefix.
-pub(super) fn is_security(name: &str) -> bool {
-    let known = broker::find(name).map_or("", |setting| setting.name);
-    ["ssl.", "sasl.", "security.", "principal."].iter().any(|family| known.starts_with(family))
 }

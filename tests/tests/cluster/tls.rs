@@ -109,6 +109,22 @@ async fn the_local_ca_outlives_restarts_and_new_names() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_ca_or_a_key_that_klamm_did_not_make_is_refused_and_kept() -> Result<()> {
+    let others = concat!(env!("CARGO_MANIFEST_DIR"), "/certificates/");
+    for (name, other, words) in [("ca.pem", "ca.pem", "did not make"), ("ca.key", "node.key", "is not ca.pem's")] {
+        let directory = tempfile::tempdir()?;
+        let start = || Cluster::start(Settings::default().tls(true).port(0).data_dir(&directory));
+        start()?.stop()?;
+        let files = directory.path().join("tls");
+        fs::copy(format!("{others}{other}"), files.join(name))?;
+        let (before, error) = (crate::refusals::contents(&files), start().err().expect(name).to_string());
+        assert!(error.contains(words), "{error}");
+        assert_eq!(crate::refusals::contents(&files), before);
+    }
+    Ok(())
+}
+
 #[tokio::test]
 async fn the_library_has_tls_too_and_its_client_certificate_gets_in() -> Result<()> {
     let controller = format!("127.0.0.1:{}", quiet_port());
@@ -251,7 +267,7 @@ async fn no_key_and_no_password_is_shown() -> Result<()> {
         let [key, chain] = [&key, &chain].map(|pem| pem.trim().replace('\n', line_end));
         let text = format!(
             "listeners=SSL://localhost:0\nssl.keystore.key={key}\nssl.keystore.certificate.chain={chain}
-             listener.name.ssl.ssl.key.password=changeit\nssl.keystore.pasword=changeit"
+             listener.name.ssl.ssl.key.password=changeit\nplugin.keystore.password=changeit"
         );
         fs::write(&file, text)?;
         Ok(Process::spawn(klamm!().args(["--trace", "--ephemeral", "--port=0"]).arg(file.path())))
@@ -270,11 +286,11 @@ async fn no_key_and_no_password_is_shown() -> Result<()> {
     let altered = format!("{:?}", connection.call(2, &AlterConfigsRequest { resources, validate_only: false }).await?);
     await_line(&process, "listener.name.ssl.ssl.keystore.key").await?;
     for (shown, witness) in [
-        (described, "ssl.keystore.pasword"),
+        (described, "plugin.keystore.password"),
         (altered, "ssl.keystore.key"),
         (get(&process.http, "/metrics")?.1, "AlterConfigs"),
         (get(&process.http, "/api/cluster")?.1, "nodes"),
-        (process.log(), "ssl.keystore.pasword"),
+        (process.log(), "plugin.keystore.password"),
     ] {
         assert!(shown.contains(witness) && is_discreet(&shown), "{shown}");
     }

@@ -10,7 +10,7 @@ use encoding_rs::UTF_8;
 use super::jaas::{self, Module};
 use crate::config::ConfigError;
 
-pub(super) const PROPERTY: &str = "java.security.auth.login.config";
+pub(in crate::config) const PROPERTY: &str = "java.security.auth.login.config";
 const SECTION: &str = "KafkaServer";
 /// A larger file is something else, named by mistake.
 const MAX_FILE_BYTES: u64 = 16 << 20;

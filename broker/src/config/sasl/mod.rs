@@ -3,7 +3,6 @@
 mod credentials;
 mod jaas;
 mod jaas_file;
-mod reach;
 mod users;
 
 use std::collections::BTreeMap;
@@ -11,6 +10,7 @@ use std::time::Duration;
 
 pub(crate) use credentials::{Login, Mechanism};
 pub(crate) use jaas::login_line;
+pub(super) use jaas_file::PROPERTY as JAAS_FILE_PROPERTY;
 pub(super) use users::OwnUser;
 
 use self::jaas::{Module, PLAIN_MODULE, SCRAM_MODULE};

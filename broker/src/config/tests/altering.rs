@@ -51,6 +51,7 @@ fn a_broker_takes_dynamic_and_unknown_settings_only() {
     set(Owner::Broker, "plugin.option", "5", Ok("plugin.option=5"));
     set(Owner::Broker, "listener.name.a.ssl.key.password", "5", Err(ErrorCode::INVALID_REQUEST));
     set(Owner::Broker, "listener.name.a.ssl.keystore.type", "PEM", Err(ErrorCode::INVALID_REQUEST));
+    set(Owner::Broker, "ssl.clientauth", "required", Err(ErrorCode::INVALID_REQUEST));
     set(Owner::Broker, "principal.builder.class", "my.Builder", Err(ErrorCode::INVALID_REQUEST));
     set(Owner::Broker, "listener.name.a.num.network.threads", "5", Ok("listener.name.a.num.network.threads=5"));
     set(Owner::Cluster, "listener.name.a.socket.listen.option", "5", Err(ErrorCode::INVALID_REQUEST));

@@ -4,14 +4,8 @@ use std::path::Path;
 
 use klamm_protocol::{ClusterId, NodeId};
 
-use super::{broker, check_refused, configs, node, settings};
-use crate::config::{ConfigError, Settings, TopicSpec, keys, variables::setting_name};
-
-fn from_file(contents: impl AsRef<[u8]>) -> Result<Settings, ConfigError> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, contents).unwrap();
-    Settings::default().file(&file)
-}
+use super::{broker, check_refused, configs, from_file, node, settings};
+use crate::config::{Settings, TopicSpec, keys, variables::setting_name};
 
 #[test]
 fn later_layers_win_and_leave_other_settings_alone() {
@@ -59,6 +53,23 @@ fn an_unreadable_file_is_named() {
     assert!(error.starts_with("cannot read \"/nowhere/server.properties\""), "{error}");
     let error = from_file("a=1\nb=\\u12").unwrap_err().to_string();
     assert!(error.contains("line_number = 2"), "{error}");
+}
+
+#[test]
+fn a_backslash_too_few_or_too_many_shows_no_secret() {
+    for rest in ["hunter2", "hunter2==", "hunter2.x", "\"hunter2\";", "hunter2 x", "ssl-hunter2", "hunter2.x!=y"] {
+        let read = from_file(format!("ssl.key.password=\n  {rest}\nrest.port=1\nbroker.rack=")).unwrap();
+        assert_eq!(Vec::from_iter(read.given.keys()), ["broker.rack", "rest.port", "ssl.key.password"]);
+    }
+    for next in [
+        "ssl.keystore.password=hunter2",
+        "sasl.oauthbearer.client.credentials.client.secret=hunter2",
+        "listener.name.a.plain.sasl.jaas.config : hunter2",
+    ] {
+        let error = from_file(format!("\nssl.keystore.location=a.p12 \\\n{next}")).unwrap_err().to_string();
+        assert!(error.contains("line 2 runs on into") && !error.contains("hunter2"), "{error}");
+    }
+    assert!(from_file("ssl.keystore.location=/etc/ssl.keystore.key").is_ok());
 }
 
 #[test]

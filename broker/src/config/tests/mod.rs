@@ -6,16 +6,23 @@ mod describing;
 mod docs;
 mod input;
 mod listening;
+mod reach;
 mod sasl;
 mod topics;
 
 use klamm_raft::metadata::Configs;
 
-use super::{BrokerConfig, NodeConfig, Settings};
+use super::{BrokerConfig, ConfigError, NodeConfig, Settings};
 
 /// Settings from `KEY=VALUE` pairs with spaces between them.
 fn settings(pairs: &str) -> Settings {
     configs(pairs).into_iter().fold(Settings::default(), |settings, (key, value)| settings.set(key, value))
+}
+
+fn from_file(contents: impl AsRef<[u8]>) -> Result<Settings, ConfigError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    Settings::default().file(&file)
 }
 
 fn configs(pairs: &str) -> Configs {

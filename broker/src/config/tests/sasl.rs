@@ -131,26 +131,6 @@ fn a_client_logs_in_by_javas_names_or_librdkafkas() {
 }
 
 #[test]
-fn settings_that_reach_no_listener_draw_a_warning() {
-    let warnings = |given: Settings| given.idle_sasl_settings(&given.resolve().unwrap()).join("\n");
-    let closed = |pair| settings(&format!("listeners=SASL_PLAINTEXT://:1 {pair}")).user("ann", "x");
-    for pair in ["sasl.enabled.mechanisms=PLAIN", "listener.name.sasl_plaintext.plain.connections.max.reauth.ms=1"] {
-        assert_eq!(warnings(closed(pair)), "");
-        assert!(warnings(settings(pair)).contains("reaches no listener with SASL"), "{pair}");
-    }
-    for (pair, words) in [
-        ("listener.name.SASL_PLAINTEXT.sasl.enabled.mechanisms=PLAIN", "write listener.name.sasl_plaintext.sasl."),
-        ("listener.name.sasl.plaintext.scram.sha.256.sasl.jaas.config=x", "sasl_plaintext.scram-sha-256.sasl.jaas"),
-        ("listener.name.sasl_plaintext.plain.sasl.enabled.mechanisms=PLAIN", "reaches no listener"),
-        ("listener.name.other.connections.max.reauth.ms=1", "reaches no listener"),
-    ] {
-        assert!(warnings(closed(pair)).contains(words), "{pair}");
-    }
-    let options = [("KAFKA_OPTS".into(), "-Djava.security.auth.login.config=jaas.conf".into())];
-    assert!(warnings(settings("").variables(options)).contains("the JAAS file"));
-}
-
-#[test]
 fn a_command_does_not_pass_over_librdkafkas_stores() {
     let error = settings("security.protocol=SSL ssl.ca.location=ca.pem").into_client_security().unwrap_err();
     assert!(error.to_string().contains("use ssl.truststore.location"), "{error}");

@@ -30,7 +30,7 @@ class Cluster:
     bootstrap_servers: str
     """What to give a client: every node, in the order of their ids."""
     client_settings: dict[str, str]
-    """What librdkafka needs: the servers, the CA of `--tls` and the first `--user`."""
+    """For librdkafka: the servers, the CA of `--tls` and the first `--user`."""
     http: str
     """The URL of the console and the metrics."""
     faults: Faults

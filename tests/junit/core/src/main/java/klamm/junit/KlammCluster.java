@@ -49,7 +49,7 @@ public final class KlammCluster implements AutoCloseable {
         return bootstrapServers;
     }
 
-    /** A copy of what a client needs: the servers, the CA of {@code --tls} and the first {@code --user}. */
+    /** A copy of a client's settings: the servers, the CA of {@code --tls} and the first {@code --user}. */
     public Properties clientSettings() {
         return (Properties) clientSettings.clone();
     }
