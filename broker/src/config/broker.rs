@@ -131,6 +131,11 @@ pub(super) fn find(name: &str) -> Option<Setting> {
     keys::broker_row(name).copied().or_else(|| inert::find(name)).or_else(|| for_one_listener(name))
 }
 
+/// klamm's settings, and then Kafka's inert ones.
+pub(super) fn all() -> impl Iterator<Item = Setting> {
+    TABLE.iter().copied().chain(inert::all())
+}
+
 /// `listener.name.LISTENER.[MECHANISM.]SETTING` gives one listener its own value.
 fn for_one_listener(name: &str) -> Option<Setting> {
     let rest = name.strip_prefix("listener.name.")?;

@@ -7,7 +7,7 @@ use klamm_raft::metadata::Configs;
 use super::{
     BrokerConfig,
     broker::{self, Source},
-    client_metrics, inert,
+    client_metrics,
     keys::{self, TABLE},
     setting::{Scope, Setting},
     topic::overridden,
@@ -57,7 +57,7 @@ pub(crate) fn describe_topic(broker: &BrokerConfig, overrides: &Configs) -> Vec<
 
 /// Every setting of a broker, Kafka's inert ones and any unknown ones that were set included, in order of name.
 pub(crate) fn describe_broker(broker: &BrokerConfig) -> Vec<ConfigEntry> {
-    let known = TABLE.iter().copied().chain(inert::all()).filter(|row| row.scope != Scope::Topic && !row.hidden);
+    let known = broker::all().filter(|row| row.scope != Scope::Topic && !row.hidden);
     let mut entries: BTreeMap<_, _> = known.map(|row| (row.name, broker_entry(broker, row.name, Some(row)))).collect();
     for name in broker.layers.iter().flat_map(|(_, layer)| layer.keys()) {
         entries.entry(name).or_insert_with(|| broker_entry(broker, name, broker::find(name)));

@@ -9,7 +9,7 @@ use encoding_rs::UTF_8;
 use java_properties::{LineContent, PropertiesIter};
 use tracing::warn;
 
-use super::{ConfigError, Settings, broker, error::Origin, inert, keys, unhonoured::is_security, value::Kind};
+use super::{ConfigError, Settings, broker, error::Origin, unhonoured::is_security, value::Kind};
 
 /// A larger file is something else, named by mistake.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -33,12 +33,13 @@ impl Settings {
         }
         // The parser panics on half a character at the end, and loses a last line that ends in a backslash.
         let text = UTF_8.decode(&bytes).0 + "\n";
+        let secrets: Vec<_> = broker::all().filter(|row| row.kind == Kind::Password).map(|row| row.name).collect();
         for line in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
             let line = line.map_err(|error| unreadable(io::Error::other(error)))?;
             let number = line.line_number();
             let origin = Origin::File { path: path.clone(), line: number };
             let LineContent::KVPair(key, text) = line.consume_content() else { continue };
-            check_line(number, &key, &text).map_err(|reason| unreadable(io::Error::other(reason)))?;
+            check_line(number, &key, &text, &secrets).map_err(|reason| unreadable(io::Error::other(reason)))?;
             if is_stray(&key, &text) {
                 warn!("ignoring a line ({origin}) that is no setting; if it goes on from the last, end that with \\");
                 continue;
@@ -54,15 +55,14 @@ impl Settings {
     }
 }
 
-fn check_line(number: usize, key: &str, text: &str) -> Result<(), String> {
+fn check_line(number: usize, key: &str, text: &str, secrets: &[&str]) -> Result<(), String> {
     // Its lines would count as settings, whose names are logged and described.
     if key.contains(PEM_BEGIN) || text.matches(PEM_BEGIN).count() > text.matches(PEM_END).count() {
         return Err(format!("the PEM at line {number} is cut up; end each of its lines but the last with \\"));
     }
     let is_set_within = |name: &str| text.split(name).skip(1).any(|rest| rest.trim_start().starts_with(['=', ':']));
-    let mut secrets = keys::TABLE.iter().copied().chain(inert::all()).filter(|row| row.kind == Kind::Password);
-    match secrets.find(|row| is_set_within(row.name)) {
-        Some(row) => Err(format!("the value at line {number} runs on into {}; remove the \\ before that", row.name)),
+    match secrets.iter().find(|name| is_set_within(name)) {
+        Some(name) => Err(format!("the value at line {number} runs on into {name}; remove the \\ before that")),
         None => Ok(()),
     }
 }

@@ -1,9 +1,7 @@
 //! Values, sources and synonyms, as DescribeConfigs gives them.
 
 use super::{broker, configs};
-use crate::config::{
-    ConfigEntry, broker::Source, describe_broker, describe_cluster_defaults, describe_topic, inert, keys,
-};
+use crate::config::{ConfigEntry, broker::Source, describe_broker, describe_cluster_defaults, describe_topic};
 
 fn find<'a>(entries: &'a [ConfigEntry], name: &str) -> &'a ConfigEntry {
     entries.iter().find(|entry| entry.name == name).unwrap()
@@ -73,7 +71,7 @@ fn the_cluster_default_shows_only_what_was_set_there() {
 
 #[test]
 fn every_name_is_unique_and_every_default_valid() {
-    let rows: Vec<_> = keys::TABLE.iter().copied().chain(inert::all()).collect();
+    let rows: Vec<_> = crate::config::broker::all().collect();
     for row in &rows {
         assert_eq!(rows.iter().filter(|other| other.name == row.name).count(), 1, "{}", row.name);
         for text in row.default.into_iter().chain(row.friendly) {
