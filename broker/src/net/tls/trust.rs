@@ -123,7 +123,7 @@ fn allows(certificate: &X509Certificate, usage: fn(&KeyUsage) -> bool) -> bool {
 
 /// As in Java, the CN stands in for a certificate that lists no DNS name, though never for an address. Nor does it
 /// below a CA with name constraints, which rustls does not hold the CN to.
-fn check_name(leaf: &CertificateDer, name: &ServerName, is_constrained: bool) -> Result<(), Error> {
+fn check_name(leaf: &CertificateDer, name: &ServerName, is_constrained: impl Fn() -> bool) -> Result<(), Error> {
     let parsed = parse(leaf)?;
     let listed = parsed.subject_alternative_name().map_err(|_| CertificateError::BadEncoding)?;
     let listed = listed.map_or(&[][..], |extension| &extension.value.general_names);
@@ -133,14 +133,11 @@ fn check_name(leaf: &CertificateDer, name: &ServerName, is_constrained: bool) ->
     let is_host = |named: &str| {
         !is_address && wildcard.as_deref().into_iter().chain([&*host]).any(|it| it.eq_ignore_ascii_case(named))
     };
-    if is_constrained || listed.iter().any(|listed| is_address || matches!(listed, GeneralName::DNSName(_))) {
+    if listed.iter().any(|listed| is_address || matches!(listed, GeneralName::DNSName(_))) || is_constrained() {
+        let verdict = ParsedCertificate::try_from(leaf).and_then(|leaf| verify_server_name(&leaf, name));
         // rustls takes no wildcard over a single label, such as that of a service in Kubernetes.
         let is_listed = listed.iter().any(|listed| matches!(listed, GeneralName::DNSName(named) if is_host(named)));
-        return if is_listed && !is_constrained {
-            Ok(())
-        } else {
-            verify_server_name(&ParsedCertificate::try_from(leaf)?, name)
-        };
+        return verdict.or_else(|refusal| if is_listed && !is_constrained() { Ok(()) } else { Err(refusal) });
     }
     let common = parsed.subject().iter_common_name().last().and_then(|it| it.as_str().ok()).unwrap_or_default();
     if is_host(common) {
@@ -170,7 +167,7 @@ impl ServerCertVerifier for ServerCheck {
             verify_server_cert_signed_by_trust_anchor(&leaf.try_into()?, issuers, chain, now, algorithms.all)
         })?;
         if self.checks_name && own.as_ref() != Some(leaf) {
-            check_name(leaf, name, self.trust.is_constrained(leaf, chain))?;
+            check_name(leaf, name, || self.trust.is_constrained(leaf, chain))?;
         }
         Ok(ServerCertVerified::assertion())
     }
