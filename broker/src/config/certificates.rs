@@ -123,7 +123,7 @@ impl LocalCertificates {
         };
         let issuer = Issuer::new(params, key);
         let mut leaf = |file, name, hosts: &BTreeSet<String>| -> anyhow::Result<String> {
-            if let Some(found) = self.read(file)?.filter(|found| !is_new && will_do(found, hosts)) {
+            if let Some(found) = self.read(file)?.filter(|found| !is_new && holds_for(found, |it| will_do(it, hosts))) {
                 return Ok(found);
             }
             let (key, mut params) = (new_key()?, self::params(name, LEAF_DAYS, hosts)?);
@@ -148,7 +148,7 @@ impl LocalCertificates {
         let Some(ca) = self.read(CA)? else { return Ok(None) };
         let own = |it: &X509Certificate| it.subject().iter_common_name().any(|name| name.as_str() == Ok(CA_NAME));
         ensure!(holds_for(&ca, own), "klamm did not make that {CA}");
-        let Some(key) = self.read(CA_KEY)?.filter(|_| will_do(&ca, &BTreeSet::new())) else { return Ok(None) };
+        let Some(key) = self.read(CA_KEY)?.filter(|_| holds_for(&ca, lasts)) else { return Ok(None) };
         let key = KeyPair::from_pem(&key).context(CA_KEY)?;
         ensure!(holds_for(&ca, |it| it.public_key().raw == key.subject_public_key_info()), "{CA_KEY} is not {CA}'s");
         Ok(Some((ca, key)))
@@ -192,20 +192,21 @@ fn holds_for(pem: &str, test: impl FnOnce(&X509Certificate) -> bool) -> bool {
     x509_parser::pem::parse_x509_pem(pem.as_bytes()).is_ok_and(|(_, pem)| pem.parse_x509().is_ok_and(|it| test(&it)))
 }
 
-/// Whether its certificate has long enough to run, and names all of `hosts`.
-fn will_do(pem: &str, hosts: &BTreeSet<String>) -> bool {
-    holds_for(pem, |certificate| {
-        let names = certificate.subject_alternative_name().ok().flatten().map_or(&[][..], |it| &it.value.general_names);
-        let is_named = |host: &String| {
-            names.iter().any(|name| match (name, host.parse()) {
-                (GeneralName::IPAddress(octets), Ok(IpAddr::V4(ip))) => *octets == ip.octets(),
-                (GeneralName::IPAddress(octets), Ok(IpAddr::V6(ip))) => *octets == ip.octets(),
-                (name, _) => *name == GeneralName::DNSName(host),
-            })
-        };
-        let lasts = certificate.validity().time_to_expiration().is_some_and(|left| left.whole_days() > RENEWAL_DAYS);
-        lasts && hosts.iter().all(is_named)
-    })
+fn lasts(certificate: &X509Certificate) -> bool {
+    certificate.validity().time_to_expiration().is_some_and(|left| left.whole_days() > RENEWAL_DAYS)
+}
+
+/// Whether it has long enough to run, and names all of `hosts`.
+fn will_do(certificate: &X509Certificate, hosts: &BTreeSet<String>) -> bool {
+    let names = certificate.subject_alternative_name().ok().flatten().map_or(&[][..], |it| &it.value.general_names);
+    let is_named = |host: &String| {
+        names.iter().any(|name| match (name, host.parse()) {
+            (GeneralName::IPAddress(octets), Ok(IpAddr::V4(ip))) => *octets == ip.octets(),
+            (GeneralName::IPAddress(octets), Ok(IpAddr::V6(ip))) => *octets == ip.octets(),
+            (name, _) => *name == GeneralName::DNSName(host),
+        })
+    };
+    lasts(certificate) && hosts.iter().all(is_named)
 }
 
 /// The settings of a listener that lets in only those who hold its own key, which is new.
