@@ -60,9 +60,12 @@ class AdviceTest {
                 assertEquals(Set.of("one-record-batches", "useless-compression", "weak-acks", "long-queue-time",
                     "buffer-exhausted"), advice(cluster));
             });
-            String scrape = get(cluster, "/metrics");
-            REPORTED.forEach(name -> assertContains(scrape.replaceAll("node=\"\\d\",", ""),
-                "klamm_client_" + name + "{client_id=\"slow\""));
+            // Advice keeps a report for minutes, but a scrape only for three intervals.
+            eventually(() -> {
+                slow.send(new ProducerRecord<>("orders", 0, null, "an order"));
+                String scrape = get(cluster, "/metrics").replaceAll("node=\"\\d\",", "");
+                REPORTED.forEach(name -> assertContains(scrape, "klamm_client_" + name + "{client_id=\"slow\""));
+            });
         }
         try (var hasty = producer(cluster, "hasty", "linger.ms=10"); var slow = producer(cluster, "slow")) {
             eventually(() -> {
