@@ -208,6 +208,9 @@ settings! {
 
     /// A broker that is silent for this long is fenced. One whose process has ended is fenced at once.
     BROKER_SESSION_TIMEOUT_MS: i32 = fixed("broker.session.timeout.ms").default("9000").friendly("3000").at_least(100);
+    /// An active controller that is silent for this long, or for 300 ms if that is more, is replaced.
+    CONTROLLER_QUORUM_FETCH_TIMEOUT_MS: i32 =
+        fixed("controller.quorum.fetch.timeout.ms").default("2000").friendly("300").at_least(0);
     /// Whether a broker that is told to stop first hands its partitions over.
     CONTROLLED_SHUTDOWN_ENABLE: bool = fixed("controlled.shutdown.enable").default("true");
     /// Whether leadership returns to each partition's first replica.

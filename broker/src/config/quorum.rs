@@ -51,6 +51,10 @@ impl BrokerConfig {
         Duration::from_millis(self.get(keys::BROKER_SESSION_TIMEOUT_MS) as u64)
     }
 
+    pub(crate) fn leader_timeout(&self) -> Duration {
+        Duration::from_millis(self.get(keys::CONTROLLER_QUORUM_FETCH_TIMEOUT_MS) as u64)
+    }
+
     pub(crate) fn balance_interval(&self) -> Option<Duration> {
         let seconds = self.get(keys::LEADER_IMBALANCE_CHECK_INTERVAL_SECONDS) as u64;
         self.get(keys::AUTO_LEADER_REBALANCE_ENABLE).then_some(Duration::from_secs(seconds))

@@ -48,6 +48,7 @@ impl Node {
             controllers: config.quorum.controllers.clone(),
             advertised: own.map(|endpoint| Address { host: endpoint.host, port: endpoint.port }),
             session_timeout: config.broker.session_timeout(),
+            leader_timeout: config.broker.leader_timeout(),
             defaults: config.broker.controller_defaults(),
             balance_interval: config.broker.balance_interval(),
             max_connections: (env.max_sockets / QUORUM_SOCKETS_DIVISOR)

@@ -73,7 +73,7 @@ pub(super) async fn run(
         is_stopping: false.into(),
         images: watch::Sender::new(Arc::new(Image::new(ClusterId(String::new()), Uuid::default()))),
         sightings: Default::default(),
-        election: Mutex::new(Election::new(id, Instant::now())),
+        election: Mutex::new(Election::new(id, options.leader_timeout, Instant::now())),
         leader: Default::default(),
         reign: Default::default(),
         proposals,
@@ -93,7 +93,7 @@ pub(super) async fn run(
         never = server::run(&node, options.accepted, options.max_connections, options.max_incoming_bytes) => match never {},
         never = announce(&node, started) => match never {},
     };
-    node.elect(|election| *election = Election::new(id, Instant::now()));
+    node.elect(|election| *election = Election::new(id, options.leader_timeout, Instant::now()));
     node.reign.send_replace(None);
     if let Some(voter) = node.voter.get() {
         voter.close().await;

@@ -26,6 +26,8 @@ pub struct Options {
     pub advertised: Option<Address>,
     /// For how long a broker may be silent before it is fenced.
     pub session_timeout: Duration,
+    /// For how long the active controller may be silent before the voters elect another. At least 300 ms are given.
+    pub leader_timeout: Duration,
     /// What this node puts in force whenever it becomes the active controller.
     pub defaults: SetDefaults,
     /// How often leadership returns to preferred replicas, if at all.

@@ -42,6 +42,7 @@ fn options(disk: &FakeDisk) -> Option<Options> {
         controllers: Vec::new(),
         advertised: None,
         session_timeout: Duration::from_secs(3),
+        leader_timeout: Duration::from_millis(300),
         defaults: SetDefaults { min_insync_replicas: 1, unclean_leader_election: false },
         balance_interval: Some(Duration::from_secs(300)),
         max_connections: 1024,

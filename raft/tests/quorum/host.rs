@@ -116,6 +116,7 @@ impl Host {
             controllers: settings.controllers,
             advertised: settings.is_controller.then(|| Address { host: self.name.clone(), port: CONTROLLER_PORT }),
             session_timeout: Duration::from_secs(3),
+            leader_timeout: Duration::from_millis(300),
             defaults: SetDefaults { min_insync_replicas, unclean_leader_election: false },
             balance_interval: settings.balance_interval,
             max_connections: 1024,

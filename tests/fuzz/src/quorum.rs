@@ -90,6 +90,7 @@ fn with_quorum(disk: &FakeDisk, work: impl AsyncFnOnce(&Quorum)) -> bool {
         controllers: Vec::new(),
         advertised: None,
         session_timeout: PATIENCE,
+        leader_timeout: Duration::ZERO,
         defaults: SetDefaults { min_insync_replicas: 1, unclean_leader_election: false },
         balance_interval: None,
         max_connections: 1,

@@ -14,11 +14,11 @@ use super::types::{Leader, LogId, Membership, Vote, VoterId, is_majority};
 
 /// How often a leader pings, and looks at the answers.
 pub(super) const TICK: Duration = Duration::from_millis(100);
-/// A voter has no leader after this much silence, and stands within as much again.
+/// The least silence after which a voter has no leader. It then stands within this much more.
 const VOTER_PATIENCE: Duration = Duration::from_millis(300);
 /// An observer hears less often, and by looking elsewhere it costs only itself.
 const OBSERVER_PATIENCE: Duration = Duration::from_millis(750);
-/// For how long a leader goes on without hearing from a majority.
+/// The least time for which a leader goes on without hearing from a majority.
 const LEADER_PATIENCE: Duration = Duration::from_millis(1500);
 /// For how long a leader goes on while one write to its disk does not return.
 const DISK_PATIENCE: Duration = Duration::from_secs(10);
@@ -29,6 +29,8 @@ const MAX_DOUBLINGS: u32 = 3;
 
 pub(super) struct Election {
     me: VoterId,
+    /// For how long a leader may be silent.
+    patience: Duration,
     /// And when it was last heard, or if it is this voter, since when it has been listening for a majority.
     leader: Option<(Leader, Instant)>,
     /// A term of its own that this voter has given up, whether or not Raft has got to that yet.
@@ -59,8 +61,9 @@ pub(super) enum Action {
 }
 
 impl Election {
-    pub(super) fn new(me: VoterId, now: Instant) -> Self {
-        Self { me, leader: None, abandoned: None, stand_at: None, failed_rounds: 0, vote: None, due: now }
+    pub(super) fn new(me: VoterId, leader_timeout: Duration, now: Instant) -> Self {
+        let patience = leader_timeout.max(VOTER_PATIENCE);
+        Self { me, patience, leader: None, abandoned: None, stand_at: None, failed_rounds: 0, vote: None, due: now }
     }
 
     pub(super) fn leader(&self) -> Option<Leader> {
@@ -92,7 +95,7 @@ impl Election {
         }
         let action = self.decide(facts, now);
         self.due = match self.leader {
-            Some((leader, heard)) if leader.node_id != self.me => heard + VOTER_PATIENCE,
+            Some((leader, heard)) if leader.node_id != self.me => (heard + self.patience).min(now + VOTER_PATIENCE),
             _ => self.stand_at.unwrap_or(now).min(now + TICK),
         };
         if self.due <= now {
@@ -109,7 +112,7 @@ impl Election {
         self.note_vote(facts, now);
         match self.leader {
             Some((leader, since)) if leader.node_id == self.me => self.lead(leader, since, facts, now),
-            Some((_, heard)) if now < heard + VOTER_PATIENCE => None,
+            Some((_, heard)) if now < heard + self.patience => None,
             _ => self.campaign(facts, now),
         }
     }
@@ -134,8 +137,9 @@ impl Election {
     }
 
     fn lead(&mut self, leader: Leader, since: Instant, facts: &Facts, now: Instant) -> Option<Action> {
-        let is_heard = self.has_majority(facts, |_, heard| now < heard + LEADER_PATIENCE);
-        let is_cut_off = !is_heard && now >= since + LEADER_PATIENCE;
+        let patience = LEADER_PATIENCE.max(self.patience * 3 / 2);
+        let is_heard = self.has_majority(facts, |_, heard| now < heard + patience);
+        let is_cut_off = !is_heard && now >= since + patience;
         let is_outvoted = facts.peers.iter().any(|(_, peer, _)| peer.vote.leader_id > leader);
         let is_stalled = facts.writing_since.is_some_and(|since| now >= since + DISK_PATIENCE)
             && !is_majority(facts.membership, |id| id == self.me);

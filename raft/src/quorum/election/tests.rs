@@ -25,6 +25,10 @@ struct Scene {
 
 impl Scene {
     fn under(leader: i32) -> Self {
+        Self::with_timeout(leader, 300)
+    }
+
+    fn with_timeout(leader: i32, timeout_ms: u64) -> Self {
         let (now, vote) = (Instant::now(), Vote::new_committed(1, voter(leader)));
         let third = Standing {
             vote,
@@ -35,8 +39,8 @@ impl Scene {
             has_leader: false,
             can_take_over: true,
         };
-        let mut scene =
-            Self { election: Election::new(voter(2), now), now, vote, writing_since: None, third: Some(third) };
+        let election = Election::new(voter(2), Duration::from_millis(timeout_ms), now);
+        let mut scene = Self { election, now, vote, writing_since: None, third: Some(third) };
         if leader != 2 {
             scene.election.hear(voter(leader), Some(vote.leader_id), Some(vote), now);
         }
@@ -68,6 +72,15 @@ fn a_voter_stands_once_its_leader_is_silent_and_ever_less_often_if_that_fails() 
 }
 
 #[test]
+fn the_time_out_sets_the_patience_of_voters_and_leaders_above_a_floor() {
+    for (timeout_ms, stands_ms, gives_way_ms) in [(0, 450, 1500), (2000, 2150, 3000), (20_000, 20_150, 30_000)] {
+        assert_eq!(Scene::with_timeout(1, timeout_ms).next_action(), Some((stands_ms, Action::Stand)));
+        let mut alone = Scene { third: None, ..Scene::with_timeout(2, timeout_ms) };
+        assert_eq!(alone.next_action(), Some((gives_way_ms, Action::GiveWay(alone.vote.leader_id))));
+    }
+}
+
+#[test]
 fn a_voter_stands_only_with_a_majority_that_has_no_leader_and_no_newer_log() {
     let third = Scene::under(1).third.unwrap();
     for third in
@@ -79,9 +92,11 @@ fn a_voter_stands_only_with_a_majority_that_has_no_leader_and_no_newer_log() {
 
 #[test]
 fn a_voter_that_was_paused_gives_its_leader_time_to_be_heard() {
-    let mut scene = Scene::under(1);
-    assert_eq!(scene.step(5000), None);
-    assert_eq!(scene.election.leader(), Some(scene.vote.leader_id));
+    for timeout_ms in [300, 5000] {
+        let mut scene = Scene::with_timeout(1, timeout_ms);
+        assert_eq!(scene.step(5000), None);
+        assert_eq!(scene.election.leader(), Some(scene.vote.leader_id));
+    }
 }
 
 #[test]
