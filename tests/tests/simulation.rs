@@ -1,6 +1,14 @@
-//! A quick, fixed set of the simulator's seeds.
+//! A quick, fixed set of the simulator's seeds, and an outage at the start, which its faults leave alone.
 
 use std::process::Command;
+use std::time::Duration;
+
+use anyhow::ensure;
+use klamm::Settings;
+use klamm_protocol::PartitionIndex;
+use klamm_tests::client::{Client, eventually};
+use klamm_tests::sim::{Cluster, Layout};
+use tokio::time::sleep;
 
 /// Gives the trace, or the failure.
 fn simulate(seed: u64, flags: &[&str]) -> Result<String, String> {
@@ -55,4 +63,23 @@ fn one_seed_gives_one_trace() {
     let [first, again, other] = [7, 7, 9].map(|seed| simulate(seed, &["--trace"]).unwrap());
     assert_eq!(first.lines().zip(again.lines()).find(|(first, again)| first != again), None);
     assert!(first == again && first != other);
+}
+
+/// The only simulation in this process.
+#[test]
+fn a_cluster_starts_with_its_topics_whenever_its_first_controller_is_cut_off() -> turmoil::Result {
+    let settings = Settings::default().topic("t:1:3".parse()?);
+    (0..400).step_by(20).try_for_each(|after_ms| {
+        Cluster::simulate(0, Layout::Combined, &settings, async move |cluster| {
+            sleep(Duration::from_millis(after_ms)).await;
+            let cut = cluster.isolate(&cluster.machines[0]);
+            sleep(Duration::from_secs(2)).await;
+            drop(cut);
+            eventually(async || {
+                ensure!(cluster.machines.iter().all(|machine| machine.has_been_ready()), "a node is not ready");
+                Client::new(&cluster.bootstrap()).leader("t", PartitionIndex(0)).await.map(drop)
+            })
+            .await
+        })
+    })
 }

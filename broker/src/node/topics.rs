@@ -1,11 +1,16 @@
 //! The topics that exist before a node is ready.
 
+use std::time::Duration;
+
 use klamm_protocol::ErrorCode;
 use klamm_raft::quorum::Quorum;
+use tokio::time::sleep;
 use tracing::info;
 
 use super::NodeError;
 use crate::api::Broker;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
 /// Waits for the brokers that they need, and creates those that do not exist.
 pub(super) async fn create(broker: &Broker, quorum: &Quorum) -> Result<(), NodeError> {
@@ -25,8 +30,15 @@ pub(super) async fn create(broker: &Broker, quorum: &Quorum) -> Result<(), NodeE
         return Ok(());
     }
 
-    let commands = missing.iter().map(|&topic| topic.clone().into_command(broker.env.random.topic_id(), &view.config));
-    let outcomes = broker.controller.submit_all(commands.collect()).await;
+    let outcomes = loop {
+        let commands = missing.iter().map(|&it| it.clone().into_command(broker.env.random.topic_id(), &view.config));
+        let outcomes = broker.controller.submit_all(commands.collect()).await;
+        // An election leaves open whether they were made, and a second try finds out.
+        if !outcomes.iter().any(|it| it.as_ref().is_err_and(|cause| cause.code == ErrorCode::REQUEST_TIMED_OUT)) {
+            break outcomes;
+        }
+        sleep(RETRY_PAUSE).await;
+    };
     missing.iter().zip(outcomes).try_for_each(|(topic, outcome)| match outcome {
         Err(cause) if cause.code != ErrorCode::TOPIC_ALREADY_EXISTS => {
             Err(NodeError::new(format!("cannot create the topic {:?}: {cause}", topic.name)))

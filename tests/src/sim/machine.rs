@@ -89,7 +89,7 @@ impl Machine {
         self.probe.borrow().clone()
     }
 
-    pub(super) fn has_been_ready(&self) -> bool {
+    pub fn has_been_ready(&self) -> bool {
         self.has_been_ready.get()
     }
 
