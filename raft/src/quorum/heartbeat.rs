@@ -19,7 +19,7 @@ const BEATS_PER_SESSION: u32 = 6;
 const MAX_INTERVAL: Duration = Duration::from_millis(500);
 const BEAT_PATIENCE: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
-/// How long the last run of a broker has to show that it still runs.
+/// How long the last run of a fenced broker has to show that it still runs. One that is not fenced has a session.
 const NAMESAKE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) async fn register(node: &Node, broker: RegisterBroker) -> Result<Registration, QuorumError> {
@@ -46,7 +46,8 @@ async fn check_namesake(node: &Node, new: &RegisterBroker) -> Result<(), QuorumE
     if is_restart || old.incarnation == new.incarnation {
         return Ok(());
     }
-    match timeout(NAMESAKE_PATIENCE, node.transport.identify(endpoint)).await {
+    let patience = if old.is_fenced() { NAMESAKE_PATIENCE } else { NAMESAKE_PATIENCE.max(node.session_timeout) };
+    match timeout(patience, node.transport.identify(endpoint)).await {
         Ok(Ok(incarnation)) if incarnation == old.incarnation => {
             let address = Address { host: endpoint.host.clone(), port: endpoint.port };
             Err(QuorumError::DuplicateId { id: new.id, address })

@@ -152,6 +152,13 @@ impl Cluster {
         }
     }
 
+    /// Holds up what two hosts send each other for so long, and then delivers it.
+    pub(crate) fn stall(&mut self, one: i32, other: i32, ms: u64) {
+        self.sim.hold(name(one), name(other));
+        self.run_ms(ms);
+        self.sim.release(name(one), name(other));
+    }
+
     pub(crate) fn heal(&mut self) {
         for (from, to) in std::mem::take(&mut *self.cuts.lock()) {
             self.sim.repair_oneway(from, to);

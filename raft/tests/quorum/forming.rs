@@ -136,7 +136,9 @@ fn an_empty_node_that_is_set_to_another_cluster_id_stops() {
 
 #[test]
 fn a_second_node_with_a_running_nodes_id_stops() {
-    for (seed, id, is_controller) in [(0, 4, false), (0, 2, true), (1, 2, true), (1, 2, false)] {
+    for (seed, id, is_controller, slow_ms) in
+        [(0, 4, false, 0), (0, 2, true, 0), (1, 2, true, 0), (1, 2, false, 0), (0, 4, false, 2500), (0, 2, true, 2500)]
+    {
         let mut cluster = Cluster::new(seed, 3, 2);
         (1..=4).for_each(|host| cluster.start(host));
         cluster.converge();
@@ -144,6 +146,7 @@ fn a_second_node_with_a_running_nodes_id_stops() {
         cluster.host(5).settings.node_id = id;
         cluster.host(5).settings.is_controller = is_controller;
         cluster.start(5);
+        cluster.stall(5, id, slow_ms);
         let failure = cluster.failure(5);
         assert!(failure.contains(&format!("node {id} is already running at host-{id}")), "{failure}");
         cluster.converge();
