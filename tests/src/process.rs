@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use rand::Rng;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use tempfile::NamedTempFile;
+use tokio::net::TcpSocket;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const POLL_PAUSE: Duration = Duration::from_millis(2);
@@ -140,7 +141,11 @@ pub fn quiet_ports(count: u16) -> u16 {
     static NEXT: Mutex<Option<u16>> = Mutex::new(None);
     let mut next = NEXT.lock();
     let from = next.unwrap_or_else(|| rand::thread_rng().gen_range(20_000..30_000));
-    let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    // It never listens, since a child that another test has just forked would go on listening.
+    let is_free = |port| {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_reuseaddr(true).and_then(|()| socket.bind(([127, 0, 0, 1], port).into())).is_ok()
+    };
     let first = (from..32_000).find(|&first| (first..first + count).all(is_free)).expect("free ports");
     *next = Some(first + count);
     first

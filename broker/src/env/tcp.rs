@@ -1,11 +1,11 @@
 //! The real network.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Shutdown, SocketAddr};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use socket2::{Domain, Type};
+use socket2::{Domain, SockRef, Type};
 use tokio::net::{TcpListener, TcpStream};
 
 use super::{Listener, Network, Socket};
@@ -14,6 +14,8 @@ use super::{Listener, Network, Socket};
 const BACKLOG: i32 = 4096;
 
 pub(crate) struct Tcp;
+
+struct Listening(TcpListener);
 
 impl Network for Tcp {
     fn connect<'a>(&'a self, host: &'a str, port: u16) -> BoxFuture<'a, io::Result<Box<dyn Socket>>> {
@@ -32,19 +34,26 @@ impl Network for Tcp {
             socket.set_nonblocking(true)?;
             socket.bind(&address.into())?;
             socket.listen(BACKLOG)?;
-            Ok(Box::new(TcpListener::from_std(socket.into())?) as Box<dyn Listener>)
+            Ok(Box::new(Listening(TcpListener::from_std(socket.into())?)) as Box<dyn Listener>)
         }
         .boxed()
     }
 }
 
-impl Listener for TcpListener {
+impl Listener for Listening {
     fn local_address(&self) -> io::Result<SocketAddr> {
-        self.local_addr()
+        self.0.local_addr()
     }
 
     fn accept(&self) -> BoxFuture<'_, io::Result<Box<dyn Socket>>> {
-        async move { without_delay(TcpListener::accept(self).await?.0) }.boxed()
+        async move { without_delay(self.0.accept().await?.0) }.boxed()
+    }
+}
+
+impl Drop for Listening {
+    /// Closing is not enough to free the port: a child that the application has just forked shares the socket.
+    fn drop(&mut self) {
+        _ = SockRef::from(&self.0).shutdown(Shutdown::Read);
     }
 }
 
@@ -77,5 +86,16 @@ mod tests {
         let ends = [Tcp.connect("127.0.0.1", listener.local_address()?.port()).await?, listener.accept().await?];
         assert!(ends.iter().all(|end| end.as_tcp().is_some_and(|stream| stream.nodelay().unwrap())));
         Ok(())
+    }
+
+    #[tokio::test]
+    #[cfg(target_os = "linux")]
+    async fn a_port_is_free_at_once_though_a_copy_of_its_socket_is_open() -> io::Result<()> {
+        let socket = tokio::net::TcpSocket::new_v4()?;
+        socket.set_reuseaddr(true).and_then(|()| socket.bind(([127, 0, 0, 1], 0).into()))?;
+        let listener = Listening(socket.listen(1)?);
+        let (address, _copy) = (listener.local_address()?, SockRef::from(&listener.0).try_clone()?);
+        drop(listener);
+        Tcp.listen(address).await.map(drop)
     }
 }
