@@ -8,7 +8,7 @@ use klamm_tests::client::Client;
 use klamm_tests::klamm;
 use serde_json::{Value, json};
 
-use crate::port::{Port, Reply};
+use crate::port::{Port, Reply, quorum_leader};
 
 const AUTHORIZER: &str = "--set authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer";
 const RECORD: &str = r#"{"value":"v"}"#;
@@ -49,7 +49,7 @@ fn a_user_gets_in_and_each_refusal_is_one_line_without_the_password() {
     let as_ann = |line| send_as(&port, "ann:sécret:1", line).accepted();
     assert_eq!(as_ann("POST /api/records?topic=t")["offset"], 0);
     assert_eq!(as_ann("GET /api/records?topic=t")["records"].as_array().unwrap().len(), 1);
-    assert_eq!(as_ann("GET /api/cluster")["quorum"]["leader"], 1);
+    assert_eq!(quorum_leader(|| as_ann("GET /api/cluster")), Some(1));
 
     let http = format!("--http {}", port.broker.http);
     check_fails(&format!("doctor {http}"), "give --user");

@@ -27,8 +27,14 @@ impl Port {
         Self { broker, _directory: directory }
     }
 
-    /// `line` is a method and a path.
+    /// `line` is a method and a path. A read that a stalled broker was too late for is repeated, as a page does.
     pub(crate) fn send(&self, line: &str, headers: &[&str], body: &str) -> Reply {
+        let is_late =
+            |reply: &Reply| line.starts_with("GET") && reply.status == 503 && reply.body.contains("no reply in");
+        (0..5).map(|_| self.send_once(line, headers, body)).find(|reply| !is_late(reply)).expect("no broker answers")
+    }
+
+    fn send_once(&self, line: &str, headers: &[&str], body: &str) -> Reply {
         let headers: String = headers.iter().flat_map(|header| [header, "\r\n"]).collect();
         let request = format!("{line} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len());
         let (mut stream, mut reply) = (TcpStream::connect(&self.broker.http).unwrap(), Vec::new());
@@ -53,6 +59,11 @@ impl Port {
     pub(crate) fn produce(&self, topic: &str, record: Value) -> Value {
         self.post(&format!("/api/records?topic={topic}"), &record.to_string()).accepted()
     }
+}
+
+/// The quorum's leader in what `ask` gets from `/api/cluster`, which leaves out a quorum that is slow to answer.
+pub(crate) fn quorum_leader(ask: impl Fn() -> Value) -> Option<i64> {
+    (0..5).find_map(|_| ask()["quorum"]["leader"].as_i64())
 }
 
 impl Reply {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::port::Port;
+use crate::port::{Port, quorum_leader};
 
 #[test]
 fn a_controller_shows_the_records_of_another_process_and_says_which_figures_it_lacks() {
@@ -28,5 +28,5 @@ fn a_controller_shows_the_records_of_another_process_and_says_which_figures_it_l
     let cluster = controller.get("/api/cluster");
     let nodes = cluster["nodes"].as_array().unwrap().iter().map(|it| [&it["id"], &it["local"], &it["leads"]]);
     assert_eq!(json!(Vec::from_iter(nodes)), json!([[1, true, 0], [2, false, 3]]));
-    assert_eq!(cluster["quorum"]["leader"], 1);
+    assert_eq!(quorum_leader(|| controller.get("/api/cluster")), Some(1));
 }

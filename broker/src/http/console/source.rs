@@ -18,6 +18,8 @@ use crate::http::routes::{Observed, started};
 
 /// Short, since someone is watching, and had better be told what is wrong.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// A page repeats a read by itself, but a write that is given up may or may not have happened.
+const WRITE_PATIENCE: Duration = Duration::from_secs(15);
 
 pub(super) type Reply<T> = Result<Json<T>, JsonError>;
 
@@ -34,8 +36,16 @@ pub(super) fn topic<'a>(census: &'a Census, name: &str) -> Result<&'a Arc<Topic>
     census.image.topic(name).ok_or_else(|| JsonError::new(StatusCode::NOT_FOUND, format!("there is no topic {name}")))
 }
 
-/// A client for one request. Behind a port mapping, this process cannot reach what its own brokers advertise.
 pub(super) fn client(census: &Census) -> Result<Kafka, JsonError> {
+    client_with(census, PATIENCE)
+}
+
+pub(super) fn writing_client(census: &Census) -> Result<Kafka, JsonError> {
+    client_with(census, WRITE_PATIENCE)
+}
+
+/// A client for one request. Behind a port mapping, this process cannot reach what its own brokers advertise.
+fn client_with(census: &Census, patience: Duration) -> Result<Kafka, JsonError> {
     let own = census.local.iter().filter_map(|(&node, address)| Some((node, (*address)?)));
     let own: BTreeMap<_, _> =
         own.map(|(node, it)| (node, Address { host: it.ip().to_string(), port: it.port() })).collect();
@@ -48,5 +58,5 @@ pub(super) fn client(census: &Census) -> Result<Kafka, JsonError> {
         return Err(unavailable("no broker is running"));
     }
     let dialer = census.dialer.clone().ok_or_else(|| unavailable("this node has no credentials for the brokers"))?;
-    Ok(Kafka::new(dialer, bootstrap, CONSOLE_CLIENT_ID, PATIENCE).reaching(own))
+    Ok(Kafka::new(dialer, bootstrap, CONSOLE_CLIENT_ID, patience).reaching(own))
 }

@@ -108,7 +108,7 @@ pub(super) async fn produce(
     JsonBody(draft): JsonBody<Draft>,
 ) -> Reply<Value> {
     let partition = Some(destination(&source::topic(&census, &named.topic)?.partitions, &draft));
-    let kafka = client(&census)?;
+    let kafka = source::writing_client(&census)?;
     let asking = asker.ask(async move {
         let topic = kafka.topic(&named.topic, partition).await?;
         let mut writer = Writer::open(&kafka, topic, Compression::None).await?;
