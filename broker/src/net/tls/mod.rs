@@ -5,6 +5,7 @@ mod identity;
 mod mapping;
 mod name;
 mod pem;
+mod pkcs12;
 mod policy;
 mod signature;
 mod socket;

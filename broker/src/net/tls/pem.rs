@@ -2,12 +2,11 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use p12_keystore::Pkcs12Archive;
 use pkcs8::ObjectIdentifier;
 use pkcs8::der::Encode;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use super::der;
+use super::{der, pkcs12};
 
 pub(super) const BEGIN: &str = "-----BEGIN ";
 const DASHES: &str = "-----";
@@ -53,7 +52,7 @@ pub(super) fn key(text: &str, password: Option<&str>) -> Result<Option<PrivateKe
 /// Keys for Java are often encrypted by PKCS#12's own scheme, which only that library knows. It knows the others too.
 fn decrypt(encrypted: &[u8], password: &str) -> Result<Vec<u8>, String> {
     let store = as_store(encrypted).ok_or("its key is too large")?;
-    match Pkcs12Archive::from_pkcs12(&store, password).map(|mut archive| archive.keys.pop()) {
+    match pkcs12::open(&store, password).map(|mut archive| archive.keys.pop()) {
         Ok(Some(bag)) => Ok(bag.key.as_der().into()),
         Err(p12_keystore::error::Error::UnsupportedEncryptionScheme) => {
             Err(format!("its key is encrypted with a cipher that klamm lacks; {CONVERT}"))

@@ -9,7 +9,7 @@ use p12_keystore::error::Error;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 
-use super::{identity, pem};
+use super::{identity, pem, pkcs12};
 use crate::config::{ConfigError, Security, keys};
 
 /// A larger file is something else, named by mistake.
@@ -99,7 +99,7 @@ fn open(security: &Security, path: &str, password_setting: &str) -> Result<Store
         return Ok(Store::Pem(text.into()));
     }
     let password = given(security, password_setting);
-    Pkcs12Archive::from_pkcs12(&bytes, password.unwrap_or_default()).map(Store::Pkcs12).map_err(|cause| match cause {
+    pkcs12::open(&bytes, password.unwrap_or_default()).map(Store::Pkcs12).map_err(|cause| match cause {
         Error::MacError(_) if password.is_none() => format!("it has a password, and {password_setting} is not set"),
         Error::MacError(_) => format!("{password_setting} is not its password"),
         Error::DerError(_) => "it is neither PEM nor PKCS#12".into(),

@@ -4,6 +4,10 @@ mod chains;
 
 use std::fs;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use pkcs8::der::Encode;
+use pkcs8::pkcs5::pbes2::{EncryptionScheme, Kdf, Parameters, Salt, ScryptParams};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::*;
@@ -124,6 +128,22 @@ fn a_store_that_cannot_be_used_is_refused_with_the_way_out() {
         assert!(error.contains(expected), "{error}");
         assert!(!["hunter2", "changeit", "BEGIN", "\n"].iter().any(|part| error.contains(part)), "{error}");
     }
+}
+
+#[test]
+fn a_key_under_scrypt_is_refused_before_its_cost_is_believed() {
+    let kdf = Kdf::Scrypt(ScryptParams {
+        salt: Salt::new([1; 8]).unwrap(),
+        cost_parameter: 0,
+        block_size: 8,
+        parallelization: 1,
+        key_length: None,
+    });
+    let scheme = Parameters { kdf, encryption: EncryptionScheme::Aes256Cbc { iv: [0; 16] } };
+    let scheme = pkcs8::pkcs5::EncryptionScheme::from(scheme).to_der().unwrap();
+    let key = STANDARD.encode(der::sequence(&[&scheme, &der::octets(&[0; 32]).unwrap()]).unwrap());
+    let text = format!("-----BEGIN ENCRYPTED PRIVATE KEY-----{key}-----END ENCRYPTED PRIVATE KEY-----");
+    assert!(pem::key(&text, Some("changeit")).unwrap_err().contains("openssl pkcs8 -topk8"));
 }
 
 #[tokio::test]
