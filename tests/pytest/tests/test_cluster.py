@@ -97,7 +97,7 @@ def test_a_client_needs_only_the_settings_of_the_handle(arguments: list[str], pr
 
 
 def test_the_handle_acts_as_the_first_user_or_as_another() -> None:
-    with Cluster(arguments=["--user", "ann:sec:ret", "--user=bob:other"]) as cluster:
+    with Cluster(arguments=["--user=ann:old", "--user=bob:other", "--user", "ann:sec:ret"]) as cluster:
         cluster.faults.fill_disk(1)
         assert cluster.faults_as("bob", "other").status() == cluster.faults.status()
         with pytest.raises(KlammError, match="wrong name or password"):

@@ -20,9 +20,12 @@ pub(in crate::config) struct OwnUser {
 impl Settings {
     /// Adds a user, for PLAIN and both kinds of SCRAM. Unless a listener for clients has SASL already, all then do.
     pub fn user(mut self, name: impl Into<String>, password: impl Into<String>) -> Self {
-        let name = name.into();
-        self.users.retain(|user| user.name != name);
-        self.users.push(OwnUser { name, password: Password(password.into()) });
+        let user = OwnUser { name: name.into(), password: Password(password.into()) };
+        // A later password wins, and the first user stays the first.
+        match self.users.iter_mut().find(|known| known.name == user.name) {
+            Some(known) => *known = user,
+            None => self.users.push(user),
+        }
         self
     }
 

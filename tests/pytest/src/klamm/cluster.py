@@ -146,12 +146,10 @@ def _printed_settings(log: str, user: str | None) -> dict[str, str]:
 
 
 def _first_user(command: list[str]) -> str | None:
-    for before, word in pairwise(command):
-        if before == "--user":
-            return word
-        if word.startswith("--user="):
-            return word.removeprefix("--user=")
-    return None
+    """With the last password that is given for it, since later wins."""
+    given = [word for before, word in pairwise(command) if before == "--user" or word.startswith("--user=")]
+    by_name = {user.partition(":")[0]: user for user in (word.removeprefix("--user=") for word in given)}
+    return next(iter(by_name.values()), None)
 
 
 def _each(given: str | Iterable[str]) -> Iterable[str]:

@@ -193,16 +193,18 @@ public final class KlammCluster implements AutoCloseable {
             }
         }
 
+        /** With the last password that is given for it, since later wins. */
         private String firstUser() {
+            String found = null;
             for (int i = 0; i < arguments.size(); i++) {
-                if (arguments.get(i).startsWith("--user=")) {
-                    return arguments.get(i).substring("--user=".length());
-                }
-                if (i > 0 && arguments.get(i - 1).equals("--user")) {
-                    return arguments.get(i);
+                String word = arguments.get(i);
+                boolean isUser = word.startsWith("--user=") || i > 0 && arguments.get(i - 1).equals("--user");
+                String user = word.replaceFirst("^--user=", "");
+                if (isUser && (found == null || user.startsWith(found.substring(0, found.indexOf(':') + 1)))) {
+                    found = user;
                 }
             }
-            return null;
+            return found;
         }
 
         private List<String> commandLine() {

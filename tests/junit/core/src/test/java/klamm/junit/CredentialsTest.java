@@ -9,7 +9,7 @@ import org.apache.kafka.clients.admin.Admin;
 import org.junit.jupiter.api.Test;
 
 /** A cluster that asks for TLS and passwords. */
-@Klamm(topics = "orders", arguments = {"--tls", "--user=ann:se\\c:\"ret", "--user", "bob:other"})
+@Klamm(topics = "orders", arguments = {"--tls", "--user=ann:old", "--user", "bob:other", "--user=ann:se\\c:\"ret"})
 class CredentialsTest {
     @Test
     void aClientNeedsOnlyTheSettingsOfTheHandle(KlammCluster cluster) throws Exception {
