@@ -348,6 +348,16 @@ fn a_secret_that_has_slipped_out_of_its_option_is_named_by_its_place() {
 }
 
 #[test]
+fn a_secret_that_looks_like_an_option_is_not_shown() {
+    for args in
+        ["--user a --secret", "--user=a: -secret", "topic list --user a --sec=ret", "--set ssl.key.password= --secret"]
+    {
+        let said = String::from_utf8(klamm!().args(args.split(' ')).output().unwrap().stderr).unwrap();
+        assert!(said.contains("must be in one word") && !said.contains("sec"), "{args}: {said}");
+    }
+}
+
+#[test]
 fn the_docs_name_every_flag_of_the_help() {
     let output = klamm!().arg("--help").output().unwrap();
     let help = String::from_utf8(output.stdout).unwrap();

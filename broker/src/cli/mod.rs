@@ -70,7 +70,11 @@ fn report(failure: anyhow::Error) -> ExitCode {
 }
 
 fn without_secrets(message: String) -> String {
-    spilt::withhold(message, &Vec::from_iter(env::args_os().skip(1).map(|word| word.display().to_string())))
+    spilt::withhold(message, &arguments())
+}
+
+fn arguments() -> Vec<String> {
+    env::args_os().skip(1).map(|word| word.display().to_string()).collect()
 }
 
 /// What clap says is wrong, and any tip, without its usage summary.
@@ -82,6 +86,9 @@ fn usage_problem(error: &clap::Error) -> String {
             .contains(&option.as_str())
     {
         return format!("{option} goes after the command that takes it; see klamm --help");
+    }
+    if error.kind() == ErrorKind::UnknownArgument && spilt::looks_like_option(&arguments()) {
+        return "a password must be in one word with its name: --user NAME:PASSWORD, or --set KEY=PASSWORD".into();
     }
     // clap takes a mistyped command for the properties file, and then blames whatever follows it.
     if let Some(first) = env::args_os().nth(1)

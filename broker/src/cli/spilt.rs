@@ -22,3 +22,13 @@ fn may_be_secret(words: &[String]) -> bool {
     });
     is_in_address || is_setting || follows_secret
 }
+
+/// Whether a password is missing from its option, and is followed by a word that looks like another option.
+pub(super) fn looks_like_option(arguments: &[String]) -> bool {
+    (1..arguments.len()).filter(|&index| arguments[index].starts_with('-')).any(|index| {
+        let before = &arguments[index - 1];
+        let user = before.strip_prefix("--user=").or((index > 1 && arguments[index - 2] == "--user").then_some(before));
+        user.is_some_and(|user| user.split_once(':').is_none_or(|(_, password)| password.is_empty()))
+            || before.trim_end_matches('=').ends_with(".password")
+    })
+}

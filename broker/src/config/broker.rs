@@ -38,6 +38,7 @@ pub(crate) struct BrokerConfig {
 impl BrokerConfig {
     /// Reads and checks every value that a node was started with.
     pub(crate) fn from_settings(settings: &Settings) -> Result<Self, ConfigError> {
+        settings.refuse_userinfo()?;
         let mut statics = Layer::new();
         for (name, given) in &settings.given {
             let value = parse(name, &given.text).map_err(|bad| settings.refuse(name, bad.reason))?;

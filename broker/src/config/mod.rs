@@ -33,6 +33,7 @@ mod tests;
 mod topic;
 mod topic_spec;
 mod unhonoured;
+mod userinfo;
 mod value;
 mod variables;
 

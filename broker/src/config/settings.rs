@@ -158,7 +158,7 @@ impl Settings {
         self.refusal(name, is_secret, reason.into())
     }
 
-    /// The same for one whose name is wrong, and so does not tell whether its value is a secret.
+    /// The same for one that may hold a secret, though its name does not say so.
     pub(super) fn refuse_unseen(&self, name: &str, reason: impl Into<String>) -> ConfigError {
         self.refusal(name, true, reason.into())
     }

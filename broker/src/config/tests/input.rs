@@ -120,6 +120,23 @@ fn what_klamm_cannot_honour_stops_the_start() {
 }
 
 #[test]
+fn a_password_in_an_address_is_refused_and_not_shown() {
+    for pair in [
+        "listeners=PLAINTEXT://a:hunter2@localhost:1",
+        "listeners=a:hunter2@localhost:1",
+        "advertised.listeners=PLAINTEXT://a:hunter,2@localhost:1",
+        "controller.quorum.voters=a:hunter2@localhost:1",
+        "controller.quorum.voters=1@localhost:1,2@a:hunter2@localhost:2",
+        "controller.quorum.bootstrap.servers=a:hunter2@localhost:1",
+        "klamm.http.host=a:hunter2@localhost",
+        "klamm.http.allowed.hosts=a:hunter2@localhost",
+    ] {
+        let error = settings(pair).resolve().unwrap_err().to_string();
+        assert!(error.contains("no place for a user") && !error.contains("hunter"), "{error}");
+    }
+}
+
+#[test]
 fn empty_and_unknown_settings_do_not_stop_the_start() {
     let config = node("zookeeper.connect= authorizer.class.name= broker.rack= rest.port=x broker.id=5");
     assert_eq!((config.rack, config.node_id), (None, NodeId(5)));
