@@ -26,6 +26,7 @@ var saramaVersions = []saramaAt{
 func (s saramaAt) config() *sarama.Config {
 	config := sarama.NewConfig()
 	config.Version = s.version
+	config.Admin.Timeout = timeout
 	return config
 }
 

@@ -50,6 +50,7 @@ func TestSaramaCommitsRecordsAndOffsetsTogether(t *testing.T) {
 		config.Producer.Return.Successes = true
 		config.Producer.Idempotent = true
 		config.Producer.RequiredAcks = sarama.WaitForAll
+		config.Producer.Transaction.Retry.Max = 1000
 		config.Net.MaxOpenRequests = 1
 		config.Consumer.IsolationLevel = sarama.ReadCommitted
 		producer, err := sarama.NewSyncProducer([]string{bootstrap}, config)

@@ -2,14 +2,14 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import kafkajs from 'kafkajs'
-import { connectAdmin, createTopic, join, produce, sample, uniqueName, waitUntil } from './driver.js'
+import { connectAdmin, createTopic, join, produce, sample, timeout, uniqueName, waitUntil } from './driver.js'
 
 test('a topic is created once, grown and deleted', async (t) => {
   const [admin, topic] = [await connectAdmin(t), await createTopic(t, 1)]
-  assert.equal(await admin.createTopics({ topics: [{ topic }] }), false)
-  await admin.createPartitions({ topicPartitions: [{ topic, count: 3 }] })
+  assert.equal(await admin.createTopics({ topics: [{ topic }], timeout }), false)
+  await admin.createPartitions({ topicPartitions: [{ topic, count: 3 }], timeout })
   await waitUntil(async () => (await admin.fetchTopicMetadata({ topics: [topic] })).topics[0].partitions.length === 3)
-  await admin.deleteTopics({ topics: [topic] })
+  await admin.deleteTopics({ topics: [topic], timeout })
   await waitUntil(async () => !(await admin.listTopics()).includes(topic))
 })
 

@@ -4,7 +4,8 @@ import { randomUUID } from 'node:crypto'
 import { setTimeout } from 'node:timers/promises'
 import kafkajs from 'kafkajs'
 
-const TIMEOUT_MS = 30_000
+/** Also for changes to topics, to which kafkajs gives 5 s. */
+export const timeout = 30_000
 
 assert(process.env.BOOTSTRAP_SERVERS, 'BOOTSTRAP_SERVERS must name the broker')
 const kafka = new kafkajs.Kafka({ brokers: [process.env.BOOTSTRAP_SERVERS], logLevel: kafkajs.logLevel.NOTHING })
@@ -12,7 +13,7 @@ const kafka = new kafkajs.Kafka({ brokers: [process.env.BOOTSTRAP_SERVERS], logL
 export const uniqueName = () => `kafkajs-${randomUUID()}`
 
 export async function waitUntil(condition) {
-  const deadline = Date.now() + TIMEOUT_MS
+  const deadline = Date.now() + timeout
   while (!(await condition())) {
     assert(Date.now() < deadline, `still not so: ${condition}`)
     await setTimeout(20)
@@ -30,7 +31,7 @@ export const connectAdmin = (t) => connect(t, kafka.admin())
 export async function createTopic(t, numPartitions) {
   const topic = uniqueName()
   const admin = await connectAdmin(t)
-  assert(await admin.createTopics({ topics: [{ topic, numPartitions }] }))
+  assert(await admin.createTopics({ topics: [{ topic, numPartitions }], timeout }))
   return topic
 }
 

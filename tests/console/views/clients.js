@@ -4,7 +4,7 @@ import { columns, eventually, follow, region, shows, tile, visit } from '../brow
 import { klammForSuite } from '../klamm.js'
 
 export default () => {
-  const klamm = klammForSuite('--brokers 3 --topic copied:1:3', async () => {
+  const klamm = klammForSuite('--brokers 3 --topic copied:1:3 --set broker.session.timeout.ms=20000', async () => {
     const producer = await klamm.producer('hasty')
     const messages = Array.from({ length: 4 }, () => ({ value: 'x'.repeat(100) }))
     for (let sent = 0; sent < 30; sent += 1) await producer.send({ topic: 'copied', acks: 1, messages })

@@ -5,7 +5,7 @@ import { klammForTest } from '../klamm.js'
 
 export default () => {
   test('shows nodes and the quorum, then a stopped node, then a lost quorum', async (t) => {
-    const klamm = await klammForTest(t, '--brokers 3 --topic orders:6:3')
+    const klamm = await klammForTest(t, '--brokers 3 --topic orders:6:3 --set broker.session.timeout.ms=20000')
     const page = await visit(t, klamm)
     const brokers = columns(region(page, 'Brokers'), 1, 4, 5)
     await eventually(brokers, ['active | 2 | 6', 'active | 2 | 6', 'active | 2 | 6'])

@@ -15,6 +15,7 @@ export default () => {
     await field(page, 'Headers').fill('url=http://a/?b=c\n\ntype: order\n')
     await field(page, 'To partition').fill('2')
     await press(page, 'Send')
+    await shows(outcome(page), 'Written to partition 2 at offset 0')
     await eventually(columns(page, 0, 3, 4), ['2 | schlüssel | {"n": 9007199254740993}'])
 
     await field(page, 'Key').fill('')

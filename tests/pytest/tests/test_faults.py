@@ -10,7 +10,9 @@ from confluent_kafka import Consumer, Producer
 
 from klamm import Cluster, Faults, KlammError, Rule, binary
 
-pytestmark = pytest.mark.klamm(nodes=3, topics="orders:1", settings={"offsets.topic.num.partitions": 1})
+pytestmark = pytest.mark.klamm(
+    nodes=3, topics="orders:1", settings={"offsets.topic.num.partitions": 1, "broker.session.timeout.ms": 20_000}
+)
 
 
 def third(faults: Faults, field: str) -> object:

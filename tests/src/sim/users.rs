@@ -147,7 +147,7 @@ impl<'a> Users<'a> {
     }
 
     async fn transact(&self, name: &str, is_classic: bool) -> Result<()> {
-        let mut transactor = Transactor::new(&self.bootstrap, name, is_classic);
+        let mut transactor = Transactor::new(&self.bootstrap, name, is_classic).hasty();
         self.repeat(150, async |_| {
             let ending =
                 [Ending::Commit, Ending::Commit, Ending::Commit, Ending::Abort, Ending::Abandon][self.draw(0..5)];

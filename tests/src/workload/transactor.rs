@@ -24,7 +24,6 @@ pub const BALANCES: &str = "balances";
 
 const PARTITIONS: [(&str, PartitionIndex); 3] =
     [(TRANSFERS, PartitionIndex(0)), (TRANSFERS, PartitionIndex(1)), (BALANCES, PartitionIndex(0))];
-const TIMEOUT_MS: i32 = 2500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -40,6 +39,7 @@ pub struct Transactor {
     name: String,
     /// Under the classic protocol a late request could reach the next transaction, so each gets an epoch by hand.
     is_classic: bool,
+    timeout_ms: i32,
     producer: Option<Producer>,
     begun: i64,
     /// The transactions that it has asked to commit, and those of them that it was told are.
@@ -50,7 +50,21 @@ pub struct Transactor {
 impl Transactor {
     pub fn new(bootstrap: &str, name: &str, is_classic: bool) -> Self {
         let (client, asked, acknowledged) = (Client::new(bootstrap), BTreeSet::new(), BTreeSet::new());
-        Self { client, name: name.into(), is_classic, producer: None, begun: 0, asked, acknowledged }
+        Self {
+            client,
+            name: name.into(),
+            is_classic,
+            timeout_ms: 60_000,
+            producer: None,
+            begun: 0,
+            asked,
+            acknowledged,
+        }
+    }
+
+    /// With a time-out so short that transactions meet it.
+    pub fn hasty(self) -> Self {
+        Self { timeout_ms: 2500, ..self }
     }
 
     /// Tries once. After a failure it starts over as a new producer.
@@ -129,7 +143,7 @@ impl Transactor {
     async fn init(&mut self, coordinator: &str) -> Result<Producer> {
         let request = InitProducerIdRequest {
             transactional_id: Some(self.name.clone()),
-            transaction_timeout_ms: TIMEOUT_MS,
+            transaction_timeout_ms: self.timeout_ms,
             ..Default::default()
         };
         let response = self.client.call(coordinator, 5, &request).await?;

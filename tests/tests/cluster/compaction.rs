@@ -69,7 +69,9 @@ async fn a_replica_that_was_away_copies_the_gaps_and_revives_no_deleted_key() ->
         cluster.restart(&[first])?;
         await_records(&mut client, "b=5").await?;
         cluster.restart(&[second])?;
-        assert_eq!(await_isr(&bootstrap, 3).await?, first);
+        // Another node may not have heard yet that this one was away.
+        let returned = bootstrap.split(',').nth(second as usize - 1).unwrap();
+        assert_eq!(await_isr(returned, 3).await?, first);
         await_records(&mut client, "b=5").await?;
         cluster.stop()?;
     }

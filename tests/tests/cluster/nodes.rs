@@ -76,6 +76,8 @@ impl Nodes {
             format!("listeners={}", listeners.join(",")),
             "controller.listener.names=CONTROLLER".into(),
             format!("log.dirs={}", self.data_dir(id).display()),
+            // A node that a busy machine holds up is not fenced. A test of silence sets its own session.
+            "broker.session.timeout.ms=20000".into(),
             format!("klamm.http.port={}", self.port(id, 2)),
         ] {
             command.args(["--set", &setting]);

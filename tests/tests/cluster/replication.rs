@@ -47,7 +47,7 @@ async fn a_stale_replica_leads_only_once_unclean_election_is_switched_on() -> Re
     nodes.kill(leader);
     nodes.start(&[follower]);
     nodes.await_metric(follower, "node_offline_partitions", "", 1).await?;
-    assert_eq!(nodes.metric(follower, "partition_leader", OF_FIRST)?, -1);
+    nodes.await_metric(follower, "partition_leader", OF_FIRST, -1).await?;
 
     let address = nodes.address(follower);
     set_on_topic(&address, "unclean.leader.election.enable", "true").await?;

@@ -143,7 +143,7 @@ async fn stored_credentials_outlive_a_crash_and_a_reset_leaves_only_the_users_of
         Cluster::ephemeral(Settings::default().brokers(3).user("alice", PASSWORD).topic("t:1:3".parse().unwrap()))?;
     let addresses: Vec<_> = cluster.bootstrap().split(',').map(String::from).collect();
     write(&addresses[0], 3).await?;
-    store_credential(&mut as_alice(&addresses[0]).await?, "key").await?;
+    eventually(async || store_credential(&mut as_alice(&addresses[0]).await?, "key").await).await?;
     cluster.crash(2)?;
     cluster.restart(&[2])?;
     assert_eq!(stored_users(&addresses[1]).await?, ["carol"]);

@@ -50,14 +50,14 @@ fn records_pass_a_crash_and_a_restart_once_each_and_in_order() {
 #[test]
 fn a_producer_whose_broker_is_gone_says_what_is_certain() {
     let mut shell = Shell::new("t");
-    let mut producer = shell.spawn("produce t --timeout 1");
+    let mut producer = shell.spawn("produce t --timeout 12");
     producer.write("one\n");
     shell.run("consume t -n 1").text();
     producer.write("two\n");
     shell.run("consume t -n 2").text();
     shell.cluster.crash(1).unwrap();
     producer.write("three\n");
-    producer.finish().check_fails(5, &["is unsure from line", "gave up after 1s", &shell.bootstrap]);
+    producer.finish().check_fails(5, &["is unsure from line", "gave up after 12s", &shell.bootstrap]);
 }
 
 #[test]

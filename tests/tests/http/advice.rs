@@ -28,12 +28,13 @@ async fn clients_groups_and_topics_get_advice_from_all_nodes_together() -> Resul
     assert_eq!(advice(&broker)?, [""; 0]);
 
     let _second = Member::join(&broker.bootstrap, "crowd", "b", "copied").await?;
-    produce(&broker.bootstrap, &ProduceRequest { acks: 1, ..batch("copied", 0, 10, 10, Compression::None) }).await?;
-    push(&broker.bootstrap, &[("buffer.available.bytes", 1.0), ("buffer.total.bytes", 1_000.0)]).await?;
-    push(&broker.bootstrap, &[("buffer.available.bytes", 1_000.0), ("buffer.total.bytes", 1_000.0)]).await?;
     for _ in 0..50 {
         produce(&broker.bootstrap, &batch("skewed", 2, 100, 100, Compression::None)).await?;
     }
+    // Last, since advice goes by the ten seconds up to a client's last request.
+    produce(&broker.bootstrap, &ProduceRequest { acks: 1, ..batch("copied", 0, 10, 10, Compression::None) }).await?;
+    push(&broker.bootstrap, &[("buffer.available.bytes", 1.0), ("buffer.total.bytes", 1_000.0)]).await?;
+    push(&broker.bootstrap, &[("buffer.available.bytes", 1_000.0), ("buffer.total.bytes", 1_000.0)]).await?;
     let expected = [
         "client test buffer-exhausted",
         "client test weak-acks",

@@ -54,12 +54,14 @@ async fn clients_past_the_limit_are_counted_together_and_their_names_stay_text()
     }
     let mut connection = Connection::open(&broker.bootstrap).await?;
     connection.send_bytes(writer.as_bytes()).await?;
-    let scrape = eventually(async || {
-        let scrape = Scrape::of(&broker.http, "")?;
-        anyhow::ensure!(scrape.sum("node_records_in_total", "") == Some(5.0), "some are still to come");
-        Ok(scrape)
-    });
-    let scrape = scrape.await?;
+    // A scrape is no snapshot: it may have listed the clients before it reads this total.
+    eventually(async || {
+        let total = Scrape::of(&broker.http, "")?.sum("node_records_in_total", "");
+        anyhow::ensure!(total == Some(5.0), "some are still to come");
+        Ok(())
+    })
+    .await?;
+    let scrape = Scrape::of(&broker.http, "")?;
     assert_eq!(scrape.all("producer_requests_total", "").len(), 3);
     assert_eq!(scrape.sum("node_unlisted_requests_total", ""), Some(2.0));
     let is_sound =

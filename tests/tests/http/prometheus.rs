@@ -85,7 +85,12 @@ async fn prometheus_scrapes_it_and_answers_every_query_of_the_dashboard() -> Res
     let expressions: Vec<_> = targets.flatten().map(|target| target["expr"].as_str().unwrap()).collect();
     assert!(expressions.len() > 10);
     for expression in expressions {
-        eventually(async || query(&address, &expression.replace("$__rate_interval", "5m"))).await?;
+        eventually(async || {
+            // A producer's averages last for only ten seconds.
+            produce(&broker.bootstrap, &batch("orders", 0, 10, 100, Compression::Lz4)).await?;
+            query(&address, &expression.replace("$__rate_interval", "5m"))
+        })
+        .await?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use klamm::{Cluster, Settings};
 use klamm_protocol::frame::write_request;
 use klamm_protocol::messages::api_versions::ApiVersionsRequest;
@@ -29,10 +29,16 @@ async fn an_idle_connection_is_closed_but_not_while_its_reply_waits() -> Result<
     let directory = tempdir()?;
     let settings = Settings::default().port(0).data_dir(&directory).topic("t".parse().unwrap());
     let cluster = Cluster::start(settings.set("connections.max.idle.ms", MAX_IDLE.as_millis().to_string()))?;
-    let (start, mut connection) = (Instant::now(), Connection::open(&cluster.bootstrap()).await?);
     let max_wait_ms = 3 * MAX_IDLE.as_millis() as i32;
     let poll = FetchRequest { max_wait_ms, min_bytes: 1, ..fetch_request("t", PartitionIndex(0), Offset(0)) };
-    assert_eq!(connection.call(12, &poll).await?.responses[0].partitions[0].error_code, ErrorCode::NONE);
+    let (start, mut connection) = eventually(async || {
+        let (start, mut connection) = (Instant::now(), Connection::open(&cluster.bootstrap()).await?);
+        connection.send(12, &poll).await?;
+        ensure!(start.elapsed() < MAX_IDLE, "the test was held up, and so idle indeed");
+        Ok((start, connection))
+    })
+    .await?;
+    assert_eq!(connection.receive::<FetchRequest>(12).await?.responses[0].partitions[0].error_code, ErrorCode::NONE);
     assert!(tokio::time::timeout(Duration::from_secs(60), connection.is_closed()).await?);
     assert!(start.elapsed() >= 4 * MAX_IDLE);
     Ok(())
@@ -49,13 +55,27 @@ async fn a_reply_may_take_longer_than_the_idle_time_while_it_is_being_read() -> 
     let produce = produce_request("t", PartitionIndex(0), &builder.build(Compression::None));
     Connection::open(&cluster.bootstrap()).await?.call(12, &produce).await?;
 
+    write_request(12, 1, "test", &fetch_request("t", PartitionIndex(0), Offset(0)), &mut request);
+    eventually(async || {
+        let mut turns = vec![Instant::now()];
+        let outcome = read_slowly(&cluster.bootstrap(), request.as_bytes(), &mut turns).await;
+        turns.push(Instant::now());
+        let was_steady = turns.windows(2).all(|pair| pair[1] - pair[0] < Duration::from_secs(1));
+        ensure!(outcome.is_ok() || was_steady, "the test was held up, and so idle indeed");
+        Ok(outcome)
+    })
+    .await?
+}
+
+/// Takes 2.5 s over a megabyte of the reply, and notes when each part came.
+async fn read_slowly(address: &str, request: &[u8], turns: &mut Vec<Instant>) -> Result<()> {
     let socket = TcpSocket::new_v4()?;
     socket.set_recv_buffer_size(16 << 10)?;
-    let mut stream = socket.connect(cluster.bootstrap().parse()?).await?;
-    write_request(12, 1, "test", &fetch_request("t", PartitionIndex(0), Offset(0)), &mut request);
-    stream.write_all(request.as_bytes()).await?;
+    let mut stream = socket.connect(address.parse()?).await?;
+    stream.write_all(request).await?;
     for _ in 0..25 {
         stream.read_exact(&mut [0; 40_000]).await?;
+        turns.push(Instant::now());
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     Ok(())

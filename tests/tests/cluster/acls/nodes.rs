@@ -29,6 +29,8 @@ async fn await_brokers(address: &str, count: usize) -> Result<()> {
 #[tokio::test]
 async fn nodes_of_one_process_replicate_and_end_transactions_where_no_user_may_act_as_one() -> Result<()> {
     let settings = Settings::default().brokers(3).set("authorizer.class.name", AUTHORIZER).set(OPEN_AT_FIRST, "true");
+    // Its ACLs forbid a second try at making them, so no election may fail the first.
+    let settings = settings.set("controller.quorum.fetch.timeout.ms", "5000");
     let topics = ["t:1:3", "transfers:2:3", "balances:1:3:cleanup.policy=compact"].map(|spec| spec.parse().unwrap());
     let mut cluster = Cluster::ephemeral(topics.into_iter().fold(settings, Settings::topic))?;
     let bootstrap = cluster.bootstrap();

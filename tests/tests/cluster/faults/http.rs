@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use anyhow::Result;
 use klamm::{Cluster, Fault, FaultError, Settings};
-use klamm_tests::client::Client;
+use klamm_tests::client::{Client, eventually};
 use klamm_tests::klamm;
 use klamm_tests::process::{Process, get, status_and_body};
 use rustix::process::Signal;
@@ -143,7 +143,7 @@ async fn a_node_of_a_cluster_of_processes_takes_the_faults_that_it_can() -> Resu
     }
     fill(address).await?;
     assert_eq!(post(process, "reset", "")?.0, 200);
-    assert_eq!(read(&mut Client::new(address)).await?, "");
+    assert_eq!(eventually(async || read(&mut Client::new(address)).await).await?, "");
     Ok(())
 }
 

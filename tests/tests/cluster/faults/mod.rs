@@ -14,8 +14,8 @@ use klamm_protocol::messages::create_topics::{CreatableTopic, CreateTopicsReques
 use klamm_protocol::messages::list_groups::ListGroupsRequest;
 use klamm_protocol::messages::list_offsets::{ListOffsetsPartition, ListOffsetsRequest, ListOffsetsTopic};
 use klamm_protocol::messages::list_transactions::ListTransactionsRequest;
-use klamm_protocol::{NodeId, Timestamp};
-use klamm_tests::client::Client;
+use klamm_protocol::{ErrorCode, NodeId, Timestamp};
+use klamm_tests::client::{Client, eventually};
 use klamm_tests::process::quiet_ports;
 use klamm_tests::workload::{BALANCES, TRANSFERS};
 
@@ -39,6 +39,8 @@ impl Rig {
     fn with(nodes: u16, overrides: &str, settings: Settings) -> Result<Self> {
         let topics = [format!("{TOPIC}:1:{nodes}{overrides}"), format!("{TRANSFERS}:2:{nodes}"), BALANCES.into()];
         let settings = topics.iter().fold(settings, |settings, topic| settings.topic(topic.parse().unwrap()));
+        // A transaction that follows another at once waits for its markers, however slow the machine is.
+        let settings = settings.set("add.partitions.to.txn.retry.backoff.max.ms", "15000");
         let cluster = Cluster::ephemeral(settings.brokers(nodes).port(quiet_ports(nodes)))?;
         Ok(Self { bootstrap: cluster.bootstrap(), client: Client::new(&cluster.bootstrap()), cluster })
     }
@@ -98,7 +100,24 @@ impl Rig {
     async fn create(&mut self, name: &str, replication_factor: i16) -> Result<()> {
         let topic = CreatableTopic { name: name.into(), num_partitions: 3, replication_factor, ..Default::default() };
         let request = CreateTopicsRequest { topics: vec![topic], ..Default::default() };
-        Ok(self.client.call_any(5, &request).await?.topics[0].error_code.into_result()?)
+        // After an election of the controller there is no telling whether a try has made the topic.
+        eventually(async || match self.client.call_any(5, &request).await?.topics[0].error_code {
+            ErrorCode::TOPIC_ALREADY_EXISTS => Ok(()),
+            code => Ok(code.into_result()?),
+        })
+        .await
+    }
+
+    /// Has the coordinators' topics made, so that every node is ready for a first request.
+    async fn await_coordinators(&mut self) -> Result<()> {
+        eventually(async || self.client.coordinator("any").await).await?;
+        eventually(async || self.client.transaction_coordinator("any").await).await?;
+        self.settle()
+    }
+
+    /// A reply waits only briefly for the other nodes to act on a change. A verb waits until they do.
+    fn settle(&self) -> Result<()> {
+        self.inject(Fault::Heal {}).map(drop)
     }
 }
 

@@ -45,6 +45,7 @@ async fn a_move_avoids_a_node_that_is_cut_off_and_is_refused_without_a_quorum() 
 #[tokio::test]
 async fn a_coordinator_moves_with_its_members_and_its_transactions() -> Result<()> {
     let mut rig = Rig::new(3)?;
+    rig.await_coordinators().await?;
     let (mut member, mut transactor) =
         (Classic::joined(&rig.bootstrap).await?, Transactor::new(&rig.bootstrap, "x", false));
     transactor.transact(Ending::Commit).await?;

@@ -35,12 +35,15 @@ async fn a_reset_leaves_the_cluster_as_it_started() -> Result<()> {
     let ((names, ids), settings) = (topics(&rig.bootstrap).await?, cluster_settings(&mut rig.client).await?);
     write(&mut rig.client, "old").await?;
     rig.create("other", 3).await?;
+    rig.await_coordinators().await?;
     let mut member = Classic::joined(&rig.bootstrap).await?;
     Transactor::new(&rig.bootstrap, "x", false).transact(Ending::Abandon).await?;
     let configs =
         vec![AlterableConfig { name: "message.max.bytes".into(), config_operation: 0, value: Some("1".into()) }];
     let resources = vec![AlterConfigsResource { resource_type: BROKER, resource_name: String::new(), configs }];
-    rig.client.call_any(1, &IncrementalAlterConfigsRequest { resources, validate_only: false }).await?;
+    let alter = IncrementalAlterConfigsRequest { resources, validate_only: false };
+    eventually(async || Ok(rig.client.call_any(1, &alter).await?.responses[0].error_code.into_result()?)).await?;
+    rig.settle()?;
     assert_eq!(cluster_settings(&mut rig.client).await?, settings + 1);
 
     rig.inject(Fault::Reset { keep_topics: false })?;
@@ -82,6 +85,7 @@ async fn either_reset_forgets_the_clients() -> Result<()> {
 async fn a_power_loss_brings_back_nothing_that_a_reset_took() -> Result<()> {
     for shared_bytes in SHARED_BYTES {
         let mut rig = Rig::with(3, "", Settings::default().set("klamm.log.shared.bytes", shared_bytes))?;
+        rig.await_coordinators().await?;
         // So that one fetch moves several starts.
         for topic in [TOPIC, TRANSFERS] {
             rig.inject(Fault::MoveLeader { topic: topic.into(), partition: 0, to: Some(1) })?;
@@ -132,6 +136,7 @@ async fn either_reset_ends_every_fault() -> Result<()> {
 async fn members_and_producers_go_on_across_a_reset_that_keeps_topics() -> Result<()> {
     for shared_bytes in SHARED_BYTES {
         let mut rig = Rig::with(3, "", Settings::default().set("klamm.log.shared.bytes", shared_bytes))?;
+        rig.await_coordinators().await?;
         let mut classic = Classic::joined(&rig.bootstrap).await?;
         let mut consumer = Consumer::joined(&rig.bootstrap).await?;
         let mut producer = fill(&rig.bootstrap).await?;
@@ -173,6 +178,7 @@ async fn a_consumer_that_was_behind_gets_exactly_what_follows_the_reset() -> Res
 #[tokio::test]
 async fn an_open_transaction_is_aborted_and_holds_no_reader_up() -> Result<()> {
     let mut rig = Rig::new(3)?;
+    rig.await_coordinators().await?;
     let mut transactor = Transactor::new(&rig.bootstrap, "x", false);
     transactor.transact(Ending::Abandon).await?;
     rig.inject(KEEPING)?;

@@ -103,7 +103,7 @@ impl Users<'_> {
 
     async fn transact(&self) -> Result<String> {
         let run = async |name, is_classic| {
-            let (mut transactor, mut ended) = (Transactor::new(self.bootstrap, name, is_classic), 0);
+            let (mut transactor, mut ended) = (Transactor::new(self.bootstrap, name, is_classic).hasty(), 0);
             for &ending in
                 [Ending::Commit, Ending::Commit, Ending::Abort, Ending::Commit, Ending::Abandon].iter().cycle()
             {

@@ -37,6 +37,9 @@ final class ConnectWorker implements AutoCloseable {
         value.converter=org.apache.kafka.connect.storage.StringConverter
         exactly.once.source.support=enabled
         consumer.isolation.level=read_committed
+        # A sink that misses its last commit writes those lines again.
+        task.shutdown.graceful.timeout.ms=30000
+        offset.flush.timeout.ms=30000
         # The default also scans every class on the class path.
         plugin.discovery=service_load
         """;

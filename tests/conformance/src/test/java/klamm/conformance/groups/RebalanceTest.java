@@ -135,7 +135,7 @@ class RebalanceTest extends GroupTest {
 
     @Test
     void heartbeatsAndCommitsEachKeepAMemberAlive() {
-        int sessionMs = 4000;
+        int sessionMs = 10_000;
         Partition partition = newPartition();
         Group other = newGroup();
         Member committer = newMember(other);

@@ -19,7 +19,9 @@ public abstract class OwnClusterTest extends BrokerTest {
     @BeforeAll
     protected final void startCluster() throws Exception {
         // Kafka waits out the session of every killed node, which is nine seconds by default.
-        cluster = Cluster.start(getClass().getSimpleName(), Cluster.NODES.size(), "broker.session.timeout.ms=4000",
+        int sessionMs = Flavor.current() == Flavor.KAFKA ? 4000 : 9000;
+        cluster = Cluster.start(getClass().getSimpleName(), Cluster.NODES.size(),
+            "broker.session.timeout.ms=" + sessionMs,
             "broker.heartbeat.interval.ms=500", "auto.leader.rebalance.enable=false",
             "group.initial.rebalance.delay.ms=0", "offsets.topic.num.partitions=3",
             "group.consumer.assignment.interval.ms=0",

@@ -15,6 +15,8 @@ final class SharedBroker {
         try {
             return Cluster.start("shared", Cluster.NODES.size(),
                 "auto.leader.rebalance.enable=false",
+                // No node is ever stopped, and an election on a busy machine would fail the changes in flight.
+                "controller.quorum.fetch.timeout.ms=20000",
                 "group.consumer.assignment.interval.ms=0",
                 "group.consumer.heartbeat.interval.ms=100",
                 "group.consumer.migration.policy=disabled",

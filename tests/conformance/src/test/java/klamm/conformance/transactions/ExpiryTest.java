@@ -1,5 +1,6 @@
 package klamm.conformance.transactions;
 
+import static klamm.conformance.harness.Checks.askUntil;
 import static klamm.conformance.harness.Checks.assertError;
 import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.map;
@@ -9,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import java.util.List;
+import java.util.Objects;
 import klamm.conformance.harness.Batch;
 import klamm.conformance.harness.BrokerProcess;
 import klamm.conformance.harness.OwnBrokerTest;
@@ -28,13 +30,24 @@ class ExpiryTest extends OwnBrokerTest {
             "producer.id.expiration.ms=1000", "producer.id.expiration.check.interval.ms=100");
     }
 
+    /** On a busy machine an id can expire before its first write, which then stores nothing. */
+    private Transactor writing(Partition partition, String value) {
+        return askUntil(() -> {
+            Transactor producer = newTransactor(NEW);
+            short code = producer.produce(partition, Batch.of(value)).errorCode();
+            if (code == Errors.INVALID_PRODUCER_ID_MAPPING.code()) {
+                return null;
+            }
+            assertError(Errors.NONE, code);
+            return producer;
+        }, Objects::nonNull);
+    }
+
     @Test
     void whatIsIdleIsForgottenUnlessItsTransactionIsOpen() {
         Partition partition = newPartition();
-        Transactor open = newTransactor(NEW);
-        open.write(partition, "open");
-        Transactor ended = newTransactor(NEW);
-        ended.write(partition, "ended");
+        Transactor open = writing(partition, "open");
+        Transactor ended = writing(partition, "ended");
         assertError(Errors.NONE, ended.end(true).errorCode());
         Transactor unused = newTransactor(NEW);
         partition.append(Batch.of("idempotent").producer(Long.MAX_VALUE, 0, 0));

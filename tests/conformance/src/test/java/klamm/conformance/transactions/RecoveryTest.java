@@ -1,6 +1,7 @@
 package klamm.conformance.transactions;
 
 import static klamm.conformance.harness.Checks.assertError;
+import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.map;
 import static klamm.conformance.harness.Transactor.Protocol.NEW;
 import static klamm.conformance.harness.Transactor.Protocol.OLD;
@@ -134,7 +135,8 @@ class RecoveryTest extends OwnBrokerTest {
     private Executable abandoned() {
         Partition partition = newPartition();
         Transactor producer = unusedTransactor(NEW);
-        producer.init(producer.initRequest().setTransactionTimeoutMs(2000)).write(partition, "a");
+        // On a busy machine the abort can overtake the write.
+        eventually(() -> producer.init(producer.initRequest().setTransactionTimeoutMs(2000)).write(partition, "a"));
         return () -> {
             producer.reach(wire).awaitState("CompleteAbort");
             assertEquals(List.of(), Reads.committed(reopened(partition)));

@@ -31,7 +31,8 @@ import org.junit.jupiter.api.function.Executable;
 
 /** That each method asks the broker for what it says. What the faults then do is the Rust suite's subject. */
 @Klamm(nodes = 3, topics = "orders:1", perTest = true,
-    settings = {"offsets.topic.num.partitions=1", "transaction.state.log.num.partitions=1"})
+    settings = {"offsets.topic.num.partitions=1", "transaction.state.log.num.partitions=1",
+        "broker.session.timeout.ms=20000", "controller.quorum.fetch.timeout.ms=2000"})
 class FaultsTest {
     private static final Duration MOMENT = Duration.ofMillis(1);
     private static final TopicPartition ORDERS = new TopicPartition("orders", 0);
