@@ -62,6 +62,7 @@ impl Cluster {
                 controllers: (1..=voters).map(|id| listed(id, seed.is_multiple_of(2).then_some(id))).collect(),
                 min_insync_replicas: 1,
                 balance_interval: None,
+                leader_timeout: Duration::from_millis(300),
             };
             let (disk, slowness) = (FakeDisk::new(random.r#gen()), Duration::from_millis(seed % 3));
             let state = Mutex::new(State {

@@ -24,6 +24,26 @@ fn a_killed_leader_is_replaced_and_fenced_within_a_second() {
 }
 
 #[test]
+fn a_long_time_out_delays_a_successor_and_lets_no_leader_that_is_cut_off_fence_the_others() {
+    let mut cluster = Cluster::new(0, 3, 0);
+    (1..=3).for_each(|host| cluster.host(host).settings.leader_timeout = Duration::from_secs(10));
+    cluster.start_all();
+    assert_eq!(cluster.create(1, topic(0, 3, 3)), Ok(()));
+    let image = cluster.image(1);
+    cluster.isolate(1);
+    cluster.run_ms(5000);
+    cluster.heal();
+    assert_eq!(cluster.create(2, topic(1, 1, 1)), Ok(()));
+    cluster.converge();
+    assert!(cluster.image(1).topic("t0") == image.topic("t0"));
+
+    let leader = cluster.leader().unwrap();
+    cluster.kill(leader);
+    let ms = cluster.until(|cluster| cluster.leader().is_some_and(|successor| successor != leader));
+    assert!((9800..11_000).contains(&ms), "{ms} ms");
+}
+
+#[test]
 fn a_leader_that_is_cut_off_in_either_direction_gives_way() {
     for (seed, (out, back)) in
         seeds(2).flat_map(|seed| [(true, false), (false, true), (true, true)].map(|it| (seed, it)))

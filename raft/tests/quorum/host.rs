@@ -57,6 +57,7 @@ pub(crate) struct Settings {
     pub(crate) controllers: Vec<Controller>,
     pub(crate) min_insync_replicas: u32,
     pub(crate) balance_interval: Option<Duration>,
+    pub(crate) leader_timeout: Duration,
 }
 
 pub(crate) fn name(host: i32) -> String {
@@ -116,7 +117,7 @@ impl Host {
             controllers: settings.controllers,
             advertised: settings.is_controller.then(|| Address { host: self.name.clone(), port: CONTROLLER_PORT }),
             session_timeout: Duration::from_secs(3),
-            leader_timeout: Duration::from_millis(300),
+            leader_timeout: settings.leader_timeout,
             defaults: SetDefaults { min_insync_replicas, unclean_leader_election: false },
             balance_interval: settings.balance_interval,
             max_connections: 1024,

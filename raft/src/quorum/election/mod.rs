@@ -18,7 +18,7 @@ pub(super) const TICK: Duration = Duration::from_millis(100);
 const VOTER_PATIENCE: Duration = Duration::from_millis(300);
 /// An observer hears less often, and by looking elsewhere it costs only itself.
 const OBSERVER_PATIENCE: Duration = Duration::from_millis(750);
-/// The least time for which a leader goes on without hearing from a majority.
+/// For how long a leader goes on without hearing from a majority. Within a session, or it would fence them all.
 const LEADER_PATIENCE: Duration = Duration::from_millis(1500);
 /// For how long a leader goes on while one write to its disk does not return.
 const DISK_PATIENCE: Duration = Duration::from_secs(10);
@@ -91,7 +91,7 @@ impl Election {
     pub(super) fn step(&mut self, facts: Option<&Facts>, now: Instant) -> Option<Action> {
         // Silence means nothing while this node itself was not running.
         if now > self.due + TICK {
-            self.leader = self.leader().map(|leader| (leader, now));
+            self.excuse_silence(facts.is_some(), now);
         }
         let action = self.decide(facts, now);
         self.due = match self.leader {
@@ -102,6 +102,13 @@ impl Election {
             self.due = now + TICK;
         }
         action
+    }
+
+    /// A follower grants only the least patience anew, or one that often stalls would never give a dead leader up.
+    fn excuse_silence(&mut self, is_voter: bool, now: Instant) {
+        let Some((leader, heard)) = &mut self.leader else { return };
+        let spent = if is_voter && leader.node_id != self.me { self.patience - VOTER_PATIENCE } else { Duration::ZERO };
+        *heard = now - spent.min(now - *heard);
     }
 
     fn decide(&mut self, facts: Option<&Facts>, now: Instant) -> Option<Action> {
@@ -137,9 +144,8 @@ impl Election {
     }
 
     fn lead(&mut self, leader: Leader, since: Instant, facts: &Facts, now: Instant) -> Option<Action> {
-        let patience = LEADER_PATIENCE.max(self.patience * 3 / 2);
-        let is_heard = self.has_majority(facts, |_, heard| now < heard + patience);
-        let is_cut_off = !is_heard && now >= since + patience;
+        let is_heard = self.has_majority(facts, |_, heard| now < heard + LEADER_PATIENCE);
+        let is_cut_off = !is_heard && now >= since + LEADER_PATIENCE;
         let is_outvoted = facts.peers.iter().any(|(_, peer, _)| peer.vote.leader_id > leader);
         let is_stalled = facts.writing_since.is_some_and(|since| now >= since + DISK_PATIENCE)
             && !is_majority(facts.membership, |id| id == self.me);

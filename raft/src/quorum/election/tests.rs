@@ -72,12 +72,19 @@ fn a_voter_stands_once_its_leader_is_silent_and_ever_less_often_if_that_fails() 
 }
 
 #[test]
-fn the_time_out_sets_the_patience_of_voters_and_leaders_above_a_floor() {
-    for (timeout_ms, stands_ms, gives_way_ms) in [(0, 450, 1500), (2000, 2150, 3000), (20_000, 20_150, 30_000)] {
+fn the_time_out_sets_a_voters_patience_above_a_floor_and_not_a_leaders() {
+    for (timeout_ms, stands_ms) in [(0, 450), (2000, 2150), (20_000, 20_150)] {
         assert_eq!(Scene::with_timeout(1, timeout_ms).next_action(), Some((stands_ms, Action::Stand)));
         let mut alone = Scene { third: None, ..Scene::with_timeout(2, timeout_ms) };
-        assert_eq!(alone.next_action(), Some((gives_way_ms, Action::GiveWay(alone.vote.leader_id))));
+        assert_eq!(alone.next_action(), Some((1500, Action::GiveWay(alone.vote.leader_id))));
     }
+}
+
+#[test]
+fn pauses_do_not_start_a_long_time_out_anew() {
+    let mut scene = Scene::with_timeout(1, 5000);
+    assert_eq!([(); 6].map(|()| scene.step(1000)), [None; 6]);
+    assert_eq!(scene.next_action(), Some((450, Action::Stand)));
 }
 
 #[test]
