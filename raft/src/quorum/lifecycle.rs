@@ -55,6 +55,7 @@ pub(super) async fn run(
     let (id, holding) = options.threads.run(move || opener.open(&listed, wanted.as_ref(), &*random)).await?;
     let (proposals, proposed) = mpsc::channel(QUEUE_LEN);
     let (batches, batched) = mpsc::channel(QUEUE_LEN);
+    let new_election = || Election::new(id, options.leader_timeout, options.session_timeout, Instant::now());
     let node = Arc::new(Node {
         id,
         run: options.random.uuid(),
@@ -73,7 +74,7 @@ pub(super) async fn run(
         is_stopping: false.into(),
         images: watch::Sender::new(Arc::new(Image::new(ClusterId(String::new()), Uuid::default()))),
         sightings: Default::default(),
-        election: Mutex::new(Election::new(id, options.leader_timeout, Instant::now())),
+        election: Mutex::new(new_election()),
         leader: Default::default(),
         reign: Default::default(),
         proposals,
@@ -93,7 +94,7 @@ pub(super) async fn run(
         never = server::run(&node, options.accepted, options.max_connections, options.max_incoming_bytes) => match never {},
         never = announce(&node, started) => match never {},
     };
-    node.elect(|election| *election = Election::new(id, options.leader_timeout, Instant::now()));
+    node.elect(|election| *election = new_election());
     node.reign.send_replace(None);
     if let Some(voter) = node.voter.get() {
         voter.close().await;

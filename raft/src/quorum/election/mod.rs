@@ -18,7 +18,7 @@ pub(super) const TICK: Duration = Duration::from_millis(100);
 const VOTER_PATIENCE: Duration = Duration::from_millis(300);
 /// An observer hears less often, and by looking elsewhere it costs only itself.
 const OBSERVER_PATIENCE: Duration = Duration::from_millis(750);
-/// For how long a leader goes on without hearing from a majority. Within a session, or it would fence them all.
+/// The least time for which a leader goes on without hearing from a majority.
 const LEADER_PATIENCE: Duration = Duration::from_millis(1500);
 /// For how long a leader goes on while one write to its disk does not return.
 const DISK_PATIENCE: Duration = Duration::from_secs(10);
@@ -29,8 +29,9 @@ const MAX_DOUBLINGS: u32 = 3;
 
 pub(super) struct Election {
     me: VoterId,
-    /// For how long a leader may be silent.
+    /// For how long a leader may be silent, and for how long a majority.
     patience: Duration,
+    patience_as_leader: Duration,
     /// And when it was last heard, or if it is this voter, since when it has been listening for a majority.
     leader: Option<(Leader, Instant)>,
     /// A term of its own that this voter has given up, whether or not Raft has got to that yet.
@@ -61,9 +62,21 @@ pub(super) enum Action {
 }
 
 impl Election {
-    pub(super) fn new(me: VoterId, leader_timeout: Duration, now: Instant) -> Self {
+    pub(super) fn new(me: VoterId, leader_timeout: Duration, session_timeout: Duration, now: Instant) -> Self {
         let patience = leader_timeout.max(VOTER_PATIENCE);
-        Self { me, patience, leader: None, abandoned: None, stand_at: None, failed_rounds: 0, vote: None, due: now }
+        // Well within a session, or a leader that is cut off would fence all other brokers.
+        let patience_as_leader = (patience * 3 / 2).min(session_timeout / 2).max(LEADER_PATIENCE);
+        Self {
+            me,
+            patience,
+            patience_as_leader,
+            leader: None,
+            abandoned: None,
+            stand_at: None,
+            failed_rounds: 0,
+            vote: None,
+            due: now,
+        }
     }
 
     pub(super) fn leader(&self) -> Option<Leader> {
@@ -144,8 +157,8 @@ impl Election {
     }
 
     fn lead(&mut self, leader: Leader, since: Instant, facts: &Facts, now: Instant) -> Option<Action> {
-        let is_heard = self.has_majority(facts, |_, heard| now < heard + LEADER_PATIENCE);
-        let is_cut_off = !is_heard && now >= since + LEADER_PATIENCE;
+        let is_heard = self.has_majority(facts, |_, heard| now < heard + self.patience_as_leader);
+        let is_cut_off = !is_heard && now >= since + self.patience_as_leader;
         let is_outvoted = facts.peers.iter().any(|(_, peer, _)| peer.vote.leader_id > leader);
         let is_stalled = facts.writing_since.is_some_and(|since| now >= since + DISK_PATIENCE)
             && !is_majority(facts.membership, |id| id == self.me);

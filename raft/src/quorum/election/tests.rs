@@ -6,6 +6,8 @@ use klamm_protocol::{NodeId, Uuid};
 
 use super::*;
 
+const SESSION: Duration = Duration::from_secs(9);
+
 fn voter(node: i32) -> VoterId {
     VoterId { node: NodeId(node), directory: Uuid([1; 16]) }
 }
@@ -39,7 +41,7 @@ impl Scene {
             has_leader: false,
             can_take_over: true,
         };
-        let election = Election::new(voter(2), Duration::from_millis(timeout_ms), now);
+        let election = Election::new(voter(2), Duration::from_millis(timeout_ms), SESSION, now);
         let mut scene = Self { election, now, vote, writing_since: None, third: Some(third) };
         if leader != 2 {
             scene.election.hear(voter(leader), Some(vote.leader_id), Some(vote), now);
@@ -72,11 +74,11 @@ fn a_voter_stands_once_its_leader_is_silent_and_ever_less_often_if_that_fails() 
 }
 
 #[test]
-fn the_time_out_sets_a_voters_patience_above_a_floor_and_not_a_leaders() {
-    for (timeout_ms, stands_ms) in [(0, 450), (2000, 2150), (20_000, 20_150)] {
+fn the_time_out_sets_a_voters_patience_and_within_half_a_session_a_leaders() {
+    for (timeout_ms, stands_ms, gives_way_ms) in [(0, 450, 1500), (2000, 2150, 3000), (20_000, 20_150, 4500)] {
         assert_eq!(Scene::with_timeout(1, timeout_ms).next_action(), Some((stands_ms, Action::Stand)));
         let mut alone = Scene { third: None, ..Scene::with_timeout(2, timeout_ms) };
-        assert_eq!(alone.next_action(), Some((1500, Action::GiveWay(alone.vote.leader_id))));
+        assert_eq!(alone.next_action(), Some((gives_way_ms, Action::GiveWay(alone.vote.leader_id))));
     }
 }
 
