@@ -153,11 +153,11 @@ impl Cluster {
         }
     }
 
-    /// Holds up what two hosts send each other for so long, and then delivers it.
-    pub(crate) fn stall(&mut self, one: i32, other: i32, ms: u64) {
-        self.sim.hold(name(one), name(other));
+    /// Holds up what a host and the others send each other for so long, and then delivers it.
+    pub(crate) fn stall(&mut self, host: i32, others: &[i32], ms: u64) {
+        others.iter().for_each(|&other| self.sim.hold(name(host), name(other)));
         self.run_ms(ms);
-        self.sim.release(name(one), name(other));
+        others.iter().for_each(|&other| self.sim.release(name(host), name(other)));
     }
 
     pub(crate) fn heal(&mut self) {

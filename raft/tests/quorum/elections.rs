@@ -24,12 +24,17 @@ fn a_killed_leader_is_replaced_and_fenced_within_a_second() {
 }
 
 #[test]
-fn a_long_time_out_delays_a_successor_and_lets_no_leader_that_is_cut_off_fence_the_others() {
+fn a_long_time_out_rides_out_a_stall_and_delays_a_successor_but_lets_no_leader_fence_the_majority() {
     let mut cluster = Cluster::new(0, 3, 0);
     (1..=3).for_each(|host| cluster.host(host).settings.leader_timeout = Duration::from_secs(10));
     cluster.start_all();
     assert_eq!(cluster.create(1, topic(0, 3, 3)), Ok(()));
     let image = cluster.image(1);
+    // A new leader is given time in any case.
+    cluster.run_ms(2000);
+    cluster.stall(1, &[2, 3], 1300);
+    assert_eq!((cluster.create(1, topic(2, 1, 1)), cluster.reigns.len()), (Ok(()), 1));
+
     cluster.isolate(1);
     cluster.run_ms(5000);
     cluster.heal();

@@ -146,7 +146,7 @@ fn a_second_node_with_a_running_nodes_id_stops() {
         cluster.host(5).settings.node_id = id;
         cluster.host(5).settings.is_controller = is_controller;
         cluster.start(5);
-        cluster.stall(5, id, slow_ms);
+        cluster.stall(5, &[id], slow_ms);
         let failure = cluster.failure(5);
         assert!(failure.contains(&format!("node {id} is already running at host-{id}")), "{failure}");
         cluster.converge();

@@ -83,6 +83,10 @@ impl Election {
         self.leader.map(|(leader, _)| leader)
     }
 
+    pub(super) fn patience_as_leader(&self) -> Duration {
+        self.patience_as_leader
+    }
+
     /// Another node has said whether it leads. `own` is this node's vote, if it has one.
     pub(super) fn hear(&mut self, from: VoterId, claim: Option<Leader>, own: Option<Vote>, now: Instant) {
         match claim {

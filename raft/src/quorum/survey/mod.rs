@@ -78,7 +78,9 @@ async fn greet(node: &Node, address: Address) {
 /// If there is an answer, whether it came from this very node.
 async fn greet_once(node: &Node, address: &Address) -> Option<bool> {
     let envelope = node.envelope(VoterId::default(), Request::Greet { greeting: node.greeting() });
-    let Ok(Reply::Greeting { greeting }) = node.call_at(address, &envelope, GREETING_PATIENCE).await else {
+    // A failure takes the peer's last answer away, and with it perhaps a leader's majority.
+    let patience = if node.leads() { node.election.lock().patience_as_leader() } else { GREETING_PATIENCE };
+    let Ok(Reply::Greeting { greeting }) = node.call_at(address, &envelope, patience).await else {
         node.sightings.send_if_modified(|sightings| sightings.remove(address).is_some());
         return None;
     };
