@@ -198,7 +198,7 @@ impl Shard {
             records::write(id, Some(&entry.transaction), step);
             entry.charge = self.rules.memory.charge(size_bytes(id, &entry.transaction));
             entry.waiter.take().into_iter().for_each(|waiter| step.reply(waiter, Ok(())));
-            self.schedule(id, step.now);
+            self.schedule(id, step);
         }
         Ok(&self.entries[id].transaction)
     }
@@ -209,10 +209,11 @@ impl Shard {
     }
 
     /// Has happen to a transaction whatever follows its status by itself.
-    fn schedule(&mut self, id: &str, now: Instant) {
+    fn schedule(&mut self, id: &str, &Step { now, wall, .. }: &Step<'_>) {
         let Some((id, Entry { transaction, .. })) = self.entries.get_key_value(id) else { return };
         let (rules, Transaction { status, started, updated, timeout_ms, .. }) = (&self.rules, transaction);
-        let timeout = (*status == Status::Ongoing).then(|| *started + i64::from(*timeout_ms) + 1);
+        // An earlier coordinator's clock may have been ahead, and every reader waits for this transaction.
+        let timeout = (*status == Status::Ongoing).then(|| wall.min(*started) + i64::from(*timeout_ms) + 1);
         let expiry = matches!(status, Status::Empty | Status::Complete(_)).then(|| *updated + rules.expiration_ms);
         self.timeouts.set(id, timeout, now + rules.timeout_check_interval);
         self.expiries.set(id, expiry, now + rules.expiry_check_interval);
@@ -263,7 +264,7 @@ impl Machine for Shard {
     }
 
     fn loaded(&mut self, step: &mut Step<'_>) {
-        self.entries.keys().cloned().collect::<Vec<_>>().iter().for_each(|id| self.schedule(id, step.now));
+        self.entries.keys().cloned().collect::<Vec<_>>().iter().for_each(|id| self.schedule(id, step));
     }
 
     fn next_deadline(&self) -> Option<Instant> {

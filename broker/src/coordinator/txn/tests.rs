@@ -28,6 +28,8 @@ struct World {
     log: Vec<Batch>,
     start: Instant,
     elapsed: Duration,
+    /// How far the wall clock is behind.
+    lag_ms: i64,
     spare_id: i64,
     /// Those that the shard last gave out.
     markers: Option<Markers>,
@@ -57,6 +59,7 @@ impl World {
             log: Vec::new(),
             start,
             elapsed: Duration::ZERO,
+            lag_ms: 0,
             spare_id: 7,
             markers: None,
         }
@@ -106,6 +109,7 @@ impl World {
                 Ok(String::new())
             }
             "failover" => {
+                self.lag_ms += words.get(1).map_or(0, |seconds| 1000 * seconds.parse::<i64>().unwrap());
                 self.epoch += 1;
                 self.shard = Shard::new(self.rules.clone(), LeaderEpoch(self.epoch));
                 self.log.iter().for_each(|batch| replay_batch(&mut self.shard, batch).unwrap());
@@ -128,7 +132,7 @@ impl World {
         let (image, random) = (empty_image(), Counting::default());
         let mut step = Step {
             now: self.start + self.elapsed,
-            wall: START + self.elapsed.as_millis() as i64,
+            wall: START + (self.elapsed.as_millis() as i64 - self.lag_ms),
             image: &image,
             random: &random,
             max_write_bytes: usize::MAX,
@@ -240,6 +244,19 @@ fn a_new_coordinator_finishes_what_was_decided_and_ignores_older_progress() {
         markers => Commit 7/0 by 2 to a b
         marked a b
         state => CompleteCommit",
+    );
+}
+
+#[test]
+fn a_successor_whose_clock_is_an_hour_behind_waits_no_longer_than_the_time_out() {
+    check(
+        "init => 7/0
+        add2 7/0 a
+        failover 3600
+        wait 10
+        state => Ongoing
+        wait 10
+        state => PrepareAbort",
     );
 }
 
