@@ -50,6 +50,11 @@ fn a_follower_whose_disk_fills_in_the_middle_of_a_reply_syncs_what_it_took() {
 }
 
 #[test]
+fn markers_that_a_full_disk_refuses_are_written_once_it_has_room() {
+    check([368]);
+}
+
+#[test]
 fn too_much_power_loss_without_flushes_is_caught_losing_records() {
     let failure = (0..64).step_by(2).find_map(|seed| simulate(seed, &["--reckless", "--plain"]).err()).unwrap();
     assert!(

@@ -76,7 +76,7 @@ impl<M: Machine> Driver<M> {
         let view = Arc::new(view);
         let topic = view.image.topic(self.setup.topic).cloned();
         let mut old = self.led.read().terms.clone();
-        let mut terms = BTreeMap::new();
+        let (mut terms, mut begun) = (BTreeMap::new(), Vec::new());
         for leadership in topic.iter().flat_map(|topic| leaderships(topic, self.setup.node)) {
             let index = leadership.partition.partition;
             let term = match old.remove(&index) {
@@ -86,13 +86,17 @@ impl<M: Machine> Driver<M> {
                 }
                 ended => {
                     ended.inspect(|term| term.resign());
-                    Term::begin(self.setup.clone(), leadership, view.clone())
+                    let term = Term::begin(self.setup.clone(), leadership, view.clone());
+                    begun.push(term.clone());
+                    term
                 }
             };
             terms.insert(index, term);
         }
         old.values().for_each(|term| term.resign());
         *self.led.write() = Led { topic, terms };
+        // Only now, since a machine that has loaded sets off work that calls it.
+        begun.iter().for_each(Term::start);
     }
 
     /// Hands a request to the machine that holds `key`, which may keep the waiter for later.
@@ -103,11 +107,17 @@ impl<M: Machine> Driver<M> {
         key: &str,
         request: impl FnOnce(&mut M, Waiter<T>, &mut Step<'_>) + Send + 'static,
     ) -> Pending<T> {
-        let term = {
-            let led = self.led.read();
-            led.topic.as_ref().and_then(|topic| led.terms.get(&partition_for(key, topic)).cloned())
-        };
-        term.map_or_else(|| Pending::refusal(ErrorCode::NOT_COORDINATOR), |term| term.send(request))
+        self.term_for(key).map_or_else(|| Pending::refusal(ErrorCode::NOT_COORDINATOR), |term| term.send(request))
+    }
+
+    /// NOT_COORDINATOR does not tell: as in Kafka, it is also the answer of a leader that cannot write.
+    pub(super) fn leads(&self, key: &str) -> bool {
+        self.term_for(key).is_some()
+    }
+
+    fn term_for(&self, key: &str) -> Option<Arc<Term<M>>> {
+        let led = self.led.read();
+        led.terms.get(&partition_for(key, led.topic.as_ref()?)).cloned()
     }
 
     /// As [`send`](Self::send), for a request that the machine answers on the spot.

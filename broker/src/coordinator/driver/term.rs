@@ -70,11 +70,15 @@ impl<M: Machine> Term<M> {
         let phase =
             if is_empty { Phase::active((setup.new_machine)(leadership.epoch)) } else { Phase::loading(&setup) };
         let state = Mutex::new(State { phase, view, has_task: false });
-        let term = Arc::new(Self { leadership, setup, state, wake: Notify::new() });
-        if !is_empty {
-            term.wake_task(&mut term.state.lock());
+        Arc::new(Self { leadership, setup, state, wake: Notify::new() })
+    }
+
+    /// Starts the first load, if there is anything to load.
+    pub(super) fn start(self: &Arc<Self>) {
+        let mut state = self.state.lock();
+        if matches!(state.phase, Phase::Loading(_)) {
+            self.wake_task(&mut state);
         }
-        term
     }
 
     /// Drops every waiter, which sends its client to look for the new coordinator.

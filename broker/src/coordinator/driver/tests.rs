@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{OnceLock, Weak};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -66,6 +67,7 @@ struct Stored {
 struct World {
     log: watch::Sender<Stored>,
     tasks: AtomicUsize,
+    driver: OnceLock<Weak<Driver<Counter>>>,
 }
 
 impl Log for World {
@@ -98,6 +100,8 @@ impl Log for World {
 
 impl Threads for World {
     fn spawn(&self, _: Lane, task: BoxFuture<'static, ()>) {
+        // On another thread it would run at once, and what a machine does as it loads may lead back to the driver.
+        assert!(self.driver.get().and_then(Weak::upgrade).is_some_and(|driver| driver.leads("any")));
         self.tasks.fetch_add(1, Ordering::Relaxed);
         tokio::spawn(task);
     }
@@ -115,7 +119,7 @@ impl Clock for World {
 
 struct Node {
     world: Arc<World>,
-    driver: Driver<Counter>,
+    driver: Arc<Driver<Counter>>,
 }
 
 impl Node {
@@ -132,7 +136,8 @@ impl Node {
             commit_timeout: COMMIT_TIMEOUT,
             waits_for_load,
         });
-        let node = Self { world, driver };
+        let node = Self { world, driver: Arc::new(driver) };
+        node.world.driver.get_or_init(|| Arc::downgrade(&node.driver));
         node.elect(1, 0);
         node
     }
@@ -274,4 +279,14 @@ async fn a_deadline_that_moves_closer_is_met() {
     assert!(is_waiting(&mut node.add_after(Duration::from_secs(60))).await);
     assert_eq!(node.add_after(Duration::from_secs(2)).await, Ok(1));
     assert_eq!(start.elapsed(), Duration::from_secs(3));
+}
+
+#[tokio::test]
+async fn a_new_leader_can_be_called_before_it_starts_to_load() {
+    let node = Node::leading(true);
+    assert_eq!(node.driver.call("any", Counter::add).await, Ok(1));
+    node.elect(2, 1);
+    assert!(!node.driver.leads("any"));
+    node.elect(1, 2);
+    assert_eq!(node.driver.call("any", Counter::add).await, Ok(2));
 }

@@ -50,8 +50,9 @@ impl Transactions {
         loop {
             let (key, news) = (id.clone(), written.clone());
             match self.driver.call(id, move |shard, step| shard.advance(&key, news.as_deref(), step)).await {
+                Ok(None) => return,
                 // Whoever takes over finds the verdict in the log.
-                Ok(None) | Err(ErrorCode::NOT_COORDINATOR) => return,
+                Err(_) if !self.driver.leads(id) => return,
                 Ok(Some(due)) => {
                     let partitions = self.deliver(&due).await;
                     let is_all = partitions == due.partitions;
