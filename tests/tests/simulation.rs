@@ -55,6 +55,11 @@ fn markers_that_a_full_disk_refuses_are_written_once_it_has_room() {
 }
 
 #[test]
+fn a_power_loss_takes_no_marker_that_the_other_replicas_have_let_expire() {
+    check([390]);
+}
+
+#[test]
 fn too_much_power_loss_without_flushes_is_caught_losing_records() {
     let failure = (0..64).step_by(2).find_map(|seed| simulate(seed, &["--reckless", "--plain"]).err()).unwrap();
     assert!(

@@ -15,6 +15,9 @@ use super::{
     value::{Typed, Value},
 };
 
+/// Twice the time for which Linux keeps written data in memory only.
+const WRITE_BACK_MS: i64 = 60_000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TopicConfig {
     pub log: Arc<LogConfig>,
@@ -60,6 +63,16 @@ impl TopicConfig {
         if let Some(compaction) = &mut Arc::make_mut(&mut self.log).compaction {
             compaction.is_eager = true;
         }
+        self
+    }
+
+    /// Whether a replica could still lose a tombstone or a marker in a power loss after the others have let it expire.
+    pub(crate) fn expires_before_write_back(&self) -> bool {
+        self.log.compaction.as_ref().is_some_and(|compaction| compaction.delete_retention_ms < WRITE_BACK_MS)
+    }
+
+    pub(crate) fn flushing_every_batch(mut self) -> Self {
+        Arc::make_mut(&mut self.log).flush_messages = Some(1);
         self
     }
 }

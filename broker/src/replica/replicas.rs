@@ -178,11 +178,14 @@ impl Replicas {
 
     fn update(&self, view: &mut View, topic: &Arc<Topic>, resolved: &mut BTreeMap<Arc<Configs>, Arc<TopicConfig>>) {
         let resolve = || TopicConfig::resolve(&view.config, &topic.configs);
-        let config = if is_internal(&topic.name) && !view.config.strict() {
+        let mut config = if is_internal(&topic.name) && !view.config.strict() {
             Arc::new(resolve().compacted_eagerly())
         } else {
             resolved.entry(topic.configs.clone()).or_insert_with(|| Arc::new(resolve())).clone()
         };
+        if config.expires_before_write_back() && topic.partitions.iter().any(|(_, it)| it.replicas.nodes().len() > 1) {
+            config = Arc::new(Arc::unwrap_or_clone(config).flushing_every_batch());
+        }
         let (old, min_isr) = (view.topics.get(&topic.id), view.image.min_isr(topic));
         let runs = old.map(|old| old.runs.clone()).unwrap_or_default();
         let mut local = LocalTopic { metadata: topic.clone(), config, min_isr, runs };

@@ -25,6 +25,16 @@ fn overrides_lie_over_the_brokers_settings() {
 }
 
 #[test]
+fn only_tombstones_that_last_under_a_minute_expire_before_write_back() {
+    let overrides = [
+        "cleanup.policy=compact delete.retention.ms=59999",
+        "cleanup.policy=compact delete.retention.ms=60000",
+        "delete.retention.ms=0",
+    ];
+    assert_eq!(overrides.map(|overrides| topic("", overrides).expires_before_write_back()), [true, false, false]);
+}
+
+#[test]
 fn retention_takes_the_finest_unit_that_is_set() {
     let retention_ms = |broker_pairs, overrides| topic(broker_pairs, overrides).log.retention_ms;
     assert_eq!(retention_ms("", ""), Some(604_800_000));
