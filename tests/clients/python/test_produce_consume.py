@@ -1,5 +1,6 @@
 """Producers and group members, the same through both libraries."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -29,8 +30,9 @@ def consume_and_commit(client, bootstrap, topic, group, count):
 
 
 def shares(*members):
-    for member in members:
-        member.poll()
+    # Side by side: kafka-python 3.0 repeats a join that ends between its polls, so two that take turns never settle.
+    with ThreadPoolExecutor(len(members)) as pool:
+        list(pool.map(lambda member: member.poll(), members))
     return sorted(sorted(member.partitions()) for member in members)
 
 

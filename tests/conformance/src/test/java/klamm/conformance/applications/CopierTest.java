@@ -18,7 +18,8 @@ import org.junit.jupiter.api.Test;
 /** Kafka's TransactionalMessageCopier, which aborts about a third of its transactions on purpose. */
 @Tag("one-node")
 class CopierTest extends BrokerTest {
-    private static final int RECORDS = 600;
+    /** So many that some of the aborts are all but certain to leave records in the log. */
+    private static final int RECORDS = 3000;
     private static final int TRANSACTION_RECORDS = 20;
     /** A new copier asks for its offset before it fences the old one, and so waits this long if that is pending. */
     private static final int TRANSACTION_TIMEOUT_MS = 10_000;
@@ -28,7 +29,8 @@ class CopierTest extends BrokerTest {
         Partition input = newPartition();
         Partition output = newPartition();
         Group group = newGroup();
-        List<String> values = IntStream.range(0, RECORDS).mapToObj(String::valueOf).toList();
+        // Large ones fill batches, which then leave at once. An abort drops those that still linger in the producer.
+        List<String> values = IntStream.range(0, RECORDS).mapToObj(number -> number + " ".repeat(300)).toList();
         input.append(Batch.of(values.toArray(String[]::new)));
         String command = "org.apache.kafka.tools.TransactionalMessageCopier --broker-list " + address()
             + " --input-topic " + input.topic().name() + " --input-partition 0 --output-topic " + output.topic().name()
