@@ -150,8 +150,10 @@ impl Shard {
     ) -> Result<Option<Markers>, ErrorCode> {
         // Those of an earlier leadership may be of a transaction that another coordinator has completed meanwhile.
         if let Some(written) = written.filter(|written| Some(written.marker) == self.marker(id)) {
+            // Also while the log takes nothing, or every retry would write them again.
+            self.entries.get_mut(id).into_iter().for_each(|entry| entry.transaction.marked(&written.partitions));
             step.writable?;
-            self.change(id, step, |transaction, now| Ok(transaction.marked(&written.partitions, now)))?;
+            self.change(id, step, |transaction, now| Ok(transaction.complete_if_marked(now)))?;
         }
         let due = self.marker(id).zip(self.get(id));
         Ok(due.map(|(marker, it)| Markers { marker, protocol: it.protocol, partitions: it.partitions.clone() }))
@@ -198,7 +200,7 @@ impl Shard {
             records::write(id, Some(&entry.transaction), step);
             entry.charge = self.rules.memory.charge(size_bytes(id, &entry.transaction));
             entry.waiter.take().into_iter().for_each(|waiter| step.reply(waiter, Ok(())));
-            self.schedule(id, step);
+            self.schedule(id, step.now);
         }
         Ok(&self.entries[id].transaction)
     }
@@ -209,11 +211,10 @@ impl Shard {
     }
 
     /// Has happen to a transaction whatever follows its status by itself.
-    fn schedule(&mut self, id: &str, &Step { now, wall, .. }: &Step<'_>) {
+    fn schedule(&mut self, id: &str, now: Instant) {
         let Some((id, Entry { transaction, .. })) = self.entries.get_key_value(id) else { return };
         let (rules, Transaction { status, started, updated, timeout_ms, .. }) = (&self.rules, transaction);
-        // An earlier coordinator's clock may have been ahead, and every reader waits for this transaction.
-        let timeout = (*status == Status::Ongoing).then(|| wall.min(*started) + i64::from(*timeout_ms) + 1);
+        let timeout = (*status == Status::Ongoing).then(|| *started + i64::from(*timeout_ms) + 1);
         let expiry = matches!(status, Status::Empty | Status::Complete(_)).then(|| *updated + rules.expiration_ms);
         self.timeouts.set(id, timeout, now + rules.timeout_check_interval);
         self.expiries.set(id, expiry, now + rules.expiry_check_interval);
@@ -264,7 +265,11 @@ impl Machine for Shard {
     }
 
     fn loaded(&mut self, step: &mut Step<'_>) {
-        self.entries.keys().cloned().collect::<Vec<_>>().iter().for_each(|id| self.schedule(id, step));
+        // An earlier coordinator's clock may have been ahead, and every reader waits for an open transaction.
+        self.entries
+            .values_mut()
+            .for_each(|entry| entry.transaction.started = entry.transaction.started.min(step.wall));
+        self.entries.keys().cloned().collect::<Vec<_>>().iter().for_each(|id| self.schedule(id, step.now));
     }
 
     fn next_deadline(&self) -> Option<Instant> {

@@ -30,6 +30,7 @@ struct World {
     elapsed: Duration,
     /// How far the wall clock is behind.
     lag_ms: i64,
+    writable: Result<(), ErrorCode>,
     spare_id: i64,
     /// Those that the shard last gave out.
     markers: Option<Markers>,
@@ -60,6 +61,7 @@ impl World {
             start,
             elapsed: Duration::ZERO,
             lag_ms: 0,
+            writable: Ok(()),
             spare_id: 7,
             markers: None,
         }
@@ -136,7 +138,7 @@ impl World {
             image: &image,
             random: &random,
             max_write_bytes: usize::MAX,
-            writable: Ok(()),
+            writable: self.writable,
             output: Output::default(),
         };
         let outcome = turn(&mut self.shard, &mut step);
@@ -254,10 +256,23 @@ fn a_successor_whose_clock_is_an_hour_behind_waits_no_longer_than_the_time_out()
         add2 7/0 a
         failover 3600
         wait 10
+        add2 7/0 b
         state => Ongoing
         wait 10
         state => PrepareAbort",
     );
+}
+
+#[test]
+fn markers_are_not_due_again_because_the_log_takes_nothing() {
+    let mut world = World::new(usize::MAX);
+    world.check("init => 7/0 \n add2 7/0 a b \n commit2 7/0 => 7/1 \n markers => Commit 7/1 by 0 to a b");
+    world.writable = Err(ErrorCode::NOT_COORDINATOR);
+    world.check("marked a => NOT_COORDINATOR");
+    assert_eq!(world.advance(None).as_deref(), Ok("Commit 7/1 by 0 to b"));
+    world.check("marked b => NOT_COORDINATOR \n state => PrepareCommit");
+    world.writable = Ok(());
+    world.check("marked \n state => CompleteCommit");
 }
 
 #[test]

@@ -199,15 +199,18 @@ impl Transaction {
         self.next_id.known().map_or(self.producer, |id| Producer { id, epoch: ProducerEpoch(0) })
     }
 
-    /// Takes note of markers that have committed. The last of them completes the transaction.
-    pub(super) fn marked(&mut self, partitions: &Partitions, now: Timestamp) -> Effect {
-        let Status::Prepare(verdict) = self.status else { return Effect::None };
+    /// Takes note of markers that have committed. That is not stored.
+    pub(super) fn marked(&mut self, partitions: &Partitions) {
         self.partitions.retain(|topic, indexes| {
             if let Some(marked) = partitions.get(topic) {
                 indexes.retain(|index| !marked.contains(index));
             }
             !indexes.is_empty()
         });
+    }
+
+    pub(super) fn complete_if_marked(&mut self, now: Timestamp) -> Effect {
+        let Status::Prepare(verdict) = self.status else { return Effect::None };
         if !self.partitions.is_empty() {
             return Effect::None;
         }

@@ -64,7 +64,7 @@ pub(super) enum Action {
 impl Election {
     pub(super) fn new(me: VoterId, leader_timeout: Duration, session_timeout: Duration, now: Instant) -> Self {
         let patience = leader_timeout.max(VOTER_PATIENCE);
-        // Well within a session, or a leader that is cut off would fence all other brokers.
+        // It grows only within a session, or a leader that is cut off would fence all other brokers.
         let patience_as_leader = (patience * 3 / 2).min(session_timeout / 2).max(LEADER_PATIENCE);
         Self {
             me,
