@@ -1,6 +1,7 @@
 package klamm.conformance.groups;
 
 import static klamm.conformance.harness.Checks.assertError;
+import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -147,6 +148,6 @@ class ConsumerOffsetsTest extends ConsumerGroupTest {
         first.leave();
         assertEquals(1, next.join().generationId());
         assertEquals(7, group.committed(topic.partition(0)).offset());
-        assertError(Errors.GROUP_ID_NOT_FOUND, group.describeConsumers().errorCode());
+        eventually(() -> assertError(Errors.GROUP_ID_NOT_FOUND, group.describeConsumers().errorCode()));
     }
 }

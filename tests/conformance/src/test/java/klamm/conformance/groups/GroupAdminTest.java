@@ -3,6 +3,7 @@ package klamm.conformance.groups;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static klamm.conformance.harness.Checks.askUntil;
 import static klamm.conformance.harness.Checks.assertError;
+import static klamm.conformance.harness.Checks.eventually;
 import static klamm.conformance.harness.Checks.map;
 import static klamm.conformance.harness.Checks.only;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -93,8 +94,11 @@ class GroupAdminTest extends GroupTest {
     @Test
     void listsAuthorizedOperationsWhenAsked() {
         leader.join();
-        DescribeGroupsResponseData reply = wire.call(group.describeRequest().setIncludeAuthorizedOperations(true));
-        assertEquals(GROUP_OPERATIONS, only(reply.groups()).authorizedOperations());
+        // Kafka answers the join before the group has been replicated, and describes it only after.
+        eventually(() -> {
+            DescribeGroupsResponseData reply = wire.call(group.describeRequest().setIncludeAuthorizedOperations(true));
+            assertEquals(GROUP_OPERATIONS, only(reply.groups()).authorizedOperations());
+        });
     }
 
     @EveryVersion(ApiKeys.LIST_GROUPS)
